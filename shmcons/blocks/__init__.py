@@ -1,0 +1,1 @@
+"""A block's life: header, creation, attachment, seats and removal."""

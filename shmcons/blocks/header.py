@@ -1,0 +1,88 @@
+"""The bytes in front of a block's registers. docs/block-format.md specifies them."""
+
+import json
+import os
+import struct
+import zlib
+from typing import Any, NamedTuple
+
+from shmcons.errors import BlockError
+
+MAGIC = b"shmcons\0"
+VERSION = 1
+
+_STAMP = struct.Struct("<8sII")  # magic, version, CRC-32 of the rest of the header
+_SIZES = struct.Struct("<16sQII")  # id, registers, bytes of name, bytes of settings
+_FIXED = _STAMP.size + _SIZES.size
+_CACHE_LINE = 64
+
+
+class Header(NamedTuple):
+    id: bytes
+    words: int
+    name: str
+    settings_json: bytes
+    offset: int
+    """Where register 0 lies, in bytes."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The block's `kind`, and whatever its attachers must have in common."""
+        settings: dict[str, Any] = json.loads(self.settings_json)
+        return settings
+
+    @property
+    def block_bytes(self) -> int:
+        return self.offset + 8 * self.words
+
+
+def encode_name(name: str) -> bytes:
+    return name.encode("utf-8", "surrogatepass")
+
+
+def new_header(name: str, settings: dict[str, Any], words: int) -> Header:
+    settings_json = json.dumps(settings, sort_keys=True, separators=(",", ":")).encode()
+    length = _FIXED + len(encode_name(name)) + len(settings_json)
+    return Header(os.urandom(16), words, name, settings_json, _round_up(length))
+
+
+def pack(header: Header) -> bytes:
+    name = encode_name(header.name)
+    rest = _SIZES.pack(header.id, header.words, len(name), len(header.settings_json))
+    rest += name + header.settings_json
+    return _STAMP.pack(MAGIC, VERSION, zlib.crc32(rest)) + rest
+
+
+def read_header(descriptor: int, size: int, path: str) -> Header:
+    """The header of an open file of `size` bytes, which must be a whole block of a format that we know."""
+    fixed = os.pread(descriptor, _FIXED, 0)
+    if not MAGIC.startswith(fixed[:8]):
+        raise BlockError(f"{path} is not a shmcons block; use another name, or delete that file")
+    if len(fixed) < _FIXED:
+        raise _damaged(path, f"truncated to {size} bytes")
+    _, version, checksum = _STAMP.unpack_from(fixed)
+    if version > VERSION:
+        raise BlockError(
+            f"{path} has format version {version}, newer than this release's {VERSION}; upgrade shmcons"
+        )
+    block_id, words, name_bytes, settings_bytes = _SIZES.unpack_from(fixed, _STAMP.size)
+    length = _FIXED + name_bytes + settings_bytes
+    if length > size:
+        raise _damaged(path, f"truncated to {size} bytes")
+    text = os.pread(descriptor, name_bytes + settings_bytes, _FIXED)
+    if version != VERSION or zlib.crc32(fixed[_STAMP.size :] + text) != checksum:
+        raise _damaged(path, "damaged in its header")
+    name = text[:name_bytes].decode("utf-8", "surrogatepass")
+    header = Header(block_id, words, name, text[name_bytes:], _round_up(length))
+    if size != header.block_bytes:
+        change = "truncated" if size < header.block_bytes else "extended"
+        raise _damaged(path, f"{change} from {header.block_bytes} to {size} bytes")
+    return header
+
+
+def _round_up(length: int) -> int:
+    return -(-length // _CACHE_LINE) * _CACHE_LINE
+
+
+def _damaged(path: str, how: str) -> BlockError:
+    return BlockError(f"{path} is {how}; delete that file to start afresh")

@@ -1,0 +1,1 @@
+"""What programs hold: Consensus, Agreement and Monitor."""

@@ -1,0 +1,1 @@
+"""Real processes: the launcher, its workers, their faults and the CPU hogs."""

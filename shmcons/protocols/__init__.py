@@ -1,0 +1,1 @@
+"""The protocols. They touch nothing but a port."""

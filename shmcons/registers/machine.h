@@ -1,0 +1,34 @@
+/* The only code that touches shared memory. None of it is a read-modify-write. */
+#include <sched.h>
+#include <stdint.h>
+#include <time.h>
+
+#if defined(__x86_64__)
+/* Plain mov. A seq_cst store would compile to xchg, and a C11 fence to a locked or. */
+static inline long shm_load(long *word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+static inline void shm_store(long *word, long value) { __atomic_store_n(word, value, __ATOMIC_RELEASE); }
+static inline void shm_fence(void) { __asm__ volatile("mfence" ::: "memory"); }
+#elif defined(__aarch64__)
+/* ldar and stlr are sequentially consistent already, so the fence has nothing left to order. */
+static inline long shm_load(long *word) { return __atomic_load_n(word, __ATOMIC_SEQ_CST); }
+static inline void shm_store(long *word, long value) { __atomic_store_n(word, value, __ATOMIC_SEQ_CST); }
+static inline void shm_fence(void) { __asm__ volatile("" ::: "memory"); }
+#else
+#error "shmcons supports x86-64 and AArch64 only"
+#endif
+
+/* Wang Yi's wyrand, scaled to [0, bound) by a multiplication. port.py computes the same. */
+static inline long shm_below(unsigned long long *state, long bound) {
+  *state += 0xa0761d6478bd642fULL;
+  __uint128_t product = (__uint128_t)*state * (*state ^ 0xe7037ed1a0b428dbULL);
+  uint64_t random = (uint64_t)(product >> 64) ^ (uint64_t)product;
+  return (long)(((__uint128_t)random * (uint64_t)bound) >> 64);
+}
+
+static inline long shm_nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+#define shm_rarely(condition) __builtin_expect(!!(condition), 0)
