@@ -1,0 +1,64 @@
+"""Who is to take part in a run, and what became of each. Both drivers take and give these."""
+
+import traceback
+from typing import Any, NamedTuple
+
+KILL, STOP, RESTART = "kill", "stop", "restart"
+
+
+class Entrant(NamedTuple):
+    """One planned holder of a seat."""
+
+    seat: int
+    input: int
+    seed: int
+    fault: str | None = None
+    fault_step: int = 0
+    """The fault strikes after this many own steps, or just before returning if that comes first."""
+    fault_delay: float | None = None
+    """Seconds after which the fault also arrives from outside, if it has not struck yet."""
+    heir: int | None = None
+    """The index of the entrant that takes the seat after a restart."""
+
+
+class Attempt(NamedTuple):
+    """What one holder did. Times are nanoseconds in a real run and global steps in a simulated one."""
+
+    seat: int
+    input: int
+    fault: str | None
+    decision: int | None
+    steps: int
+    fell_back: bool
+    entered: int
+    left: int
+    struck: int
+    hung: bool = False
+    """It passed its protocol's bound on steps."""
+    error: str | None = None
+
+
+class Outcome(NamedTuple):
+    attempts: list[Attempt]
+    traces: list[Any] | None
+    """A buffer of trace entries for each attempt; None without a complete trace."""
+    memory: bytes
+    seconds: float
+    shortfall: str | None = None
+    """Why the run or its trace is incomplete."""
+
+
+class Hung(BaseException):
+    """Ends a process that has passed its bound on steps. No protocol can catch it by accident."""
+
+
+def checked_decision(returned: object) -> int:
+    if returned not in (0, 1):
+        raise ValueError(f"propose returned {returned!r}, which is not a bit")
+    return int(returned == 1)
+
+
+def describe_error(error: BaseException) -> str:
+    place = traceback.extract_tb(error.__traceback__)
+    users = [frame for frame in place if "shmcons/" not in frame.filename] or place
+    return f"{type(error).__name__}: {error} ({users[-1].filename}, line {users[-1].lineno})"

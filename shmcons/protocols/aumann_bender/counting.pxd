@@ -1,0 +1,20 @@
+cimport cython
+
+from shmcons.protocols.aumann_bender.butterfly cimport Butterfly
+from shmcons.protocols.aumann_bender.procedure cimport Procedure
+from shmcons.protocols.aumann_bender.write_once cimport WriteOnceArray
+from shmcons.registers.port cimport Port
+
+cdef long BIAS, EMPTY, ZERO
+
+
+@cython.final
+cdef class Counting(Procedure):
+    cdef readonly Butterfly wiring
+    cdef readonly WriteOnceArray inputs, outputs
+    cdef readonly long votes, vote_cells, fills, middle
+
+    cpdef long fill(self, Port port, long level, long cell, long seat) except -1 nogil
+
+    @cython.locals(total=long)
+    cdef long sum_predecessors(self, Port port, long level, long cell) except? -9223372036854775807 nogil

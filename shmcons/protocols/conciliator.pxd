@@ -1,0 +1,11 @@
+from shmcons.registers.port cimport Port, Proposer
+
+cdef long EMPTY, ZERO
+
+
+cdef class Conciliator(Proposer):
+    cdef long procs, rounds, flags, proposals, choices
+    cdef Proposer backup
+
+    cdef long decide(self, Port port, long bit, long seat) except -1 nogil
+    cdef long conciliate(self, Port port, long register, long bit) except -1 nogil

@@ -1,0 +1,49 @@
+"""Aspnes's consensus from adopt-commit objects and one-register conciliators (PODC 2010).
+
+In each round, adopt-commit detects agreement and the conciliator tries to create it. Whoever commits a
+bit leaves everyone else in that round with the same bit, so the race that follows the last round can
+decide no other. Nothing depends on who a process is, so a successor is just one more process.
+"""
+
+from shmcons.protocols.cells import EMPTY, ZERO
+from shmcons.registers.layout import Layout
+from shmcons.registers.port import Port, Proposer
+
+
+class Conciliator(Proposer):
+    def __init__(self, procs: int, layout: Layout, rounds: int, backup: Proposer) -> None:
+        self.procs = procs
+        self.rounds = rounds
+        self.flags = layout.add("FLAG", rounds, 2, stage="rounds").start
+        self.proposals = layout.add("PROPOSAL", rounds, stage="rounds").start
+        self.choices = layout.add("CHOICE", rounds, stage="rounds").start
+        self.backup = backup
+
+    def decide(self, port: Port, bit: int, seat: int) -> int:
+        for round in range(self.rounds):
+            flags = self.flags + 2 * round
+            port.store(flags + bit, 1)
+            port.fence()  # the flag before the load of the proposal; mutant conciliator-no-flag-fence
+            proposal = port.load(self.proposals + round)
+            if proposal == EMPTY:
+                port.store(self.proposals + round, ZERO + bit)
+                port.fence()  # the proposal before the other flag; mutant conciliator-no-proposal-fence
+            else:
+                bit = proposal - ZERO
+            if port.load(flags + 1 - bit) == EMPTY:
+                return bit
+            bit = self.conciliate(port, self.choices + round, bit)
+        port.note_fallback()
+        return self.backup.decide(port, bit, seat)
+
+    def conciliate(self, port: Port, register: int, bit: int) -> int:
+        """Write with a probability that doubles each time, so that often just one process does."""
+        eagerness = 1
+        choice = port.load(register)
+        while choice == EMPTY:
+            if port.below(2 * self.procs) < eagerness:
+                port.store(register, ZERO + bit)
+                port.fence()  # so as to read the last store, rather than our own buffered one
+            eagerness *= 2
+            choice = port.load(register)
+        return choice - ZERO

@@ -1,0 +1,125 @@
+"""Protocols by name. Drivers are handed an Instance, and know no protocol by name."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from shmcons.arguments import MAX_PROCS, whole
+from shmcons.protocols.aumann_bender.protocol import AumannBender
+from shmcons.protocols.coin import SharedCoin
+from shmcons.protocols.conciliator import Conciliator
+from shmcons.protocols.constants import MAX_WORDS, Constants
+from shmcons.protocols.lean import Lean
+from shmcons.protocols.race import Race
+from shmcons.registers.layout import Layout, Region
+from shmcons.registers.port import ENGINE, Port, Proposer
+
+DEFAULT = "aumann-bender"
+
+# Each round ends the race with probability 1/10 or more, so a process that lasts this many has hung.
+_RACE_ROUNDS = 200
+_USER_STEPS = 1_000_000
+
+
+class Instance(NamedTuple):
+    """One protocol, laid out for one number of processes."""
+
+    name: str
+    procs: int
+    constants: dict[str, int]
+    regions: tuple[Region, ...]
+    propose: Callable[[Port, int, int], int]  # (port, bit, seat) -> bit
+    engine: str
+    typical_steps: int
+    """About how many steps each process takes when all overlap. Faults are aimed within it."""
+    max_steps: int
+    """A process that takes more steps than this has hung."""
+
+    @property
+    def words(self) -> int:
+        return self.regions[-1].stop if self.regions else 0
+
+
+def _race(procs: int, layout: Layout) -> Race:
+    return Race(procs, layout, SharedCoin(procs, layout))
+
+
+def _aumann_bender(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
+    protocol = AumannBender(procs, layout, constants, lambda: _race(procs, layout))
+    return protocol, min(3 * procs + constants["budget"], 10 * layout.words // procs + 500)
+
+
+def _aspnes_herlihy(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
+    return _race(procs, layout), 4 * procs + 4
+
+
+def _conciliator(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
+    return Conciliator(procs, layout, constants["rival_rounds"], _race(procs, layout)), 10
+
+
+def _lean(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
+    return Lean(layout, constants["rival_rounds"], _race(procs, layout)), 12
+
+
+BUILT_IN = {
+    DEFAULT: _aumann_bender,
+    "aspnes-herlihy": _aspnes_herlihy,
+    "conciliator": _conciliator,
+    "lean": _lean,
+}
+
+
+def check_built_in(name: Any) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"protocol must be a name, not {name!r}")
+    if name not in BUILT_IN:
+        raise ValueError(f"there is no built-in protocol {name!r}; choose from {', '.join(BUILT_IN)}")
+    return name
+
+
+def build(name: str, procs: int, constants: Constants) -> Instance:
+    """The built-in protocol of this name, or a user's own as 'module:Class'."""
+    procs = whole("procs", procs, 1, MAX_PROCS)
+    if isinstance(name, str) and ":" in name:
+        return _fit(_users_own(name, procs))
+    return _fit(_built_in(check_built_in(name), procs, constants))
+
+
+def import_class(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    try:
+        return getattr(import_module(module), attribute)
+    except Exception as error:
+        raise ValueError(f"cannot load {name}: {type(error).__name__}: {error}") from error
+
+
+@lru_cache(maxsize=64)
+def _built_in(name: str, procs: int, overrides: Constants) -> Instance:
+    layout, constants = Layout(), overrides.resolve(procs)
+    protocol, typical = BUILT_IN[name](procs, layout, constants)
+    # The budget is looked at once a round, and a round's steps are a small product of constants.
+    longest_round = layout.words * max(value for key, value in constants.items() if key != "budget")
+    race = _RACE_ROUNDS * procs * procs * (procs.bit_length() + 8)
+    most = min(constants["budget"] + longest_round + race, 1 << 62)
+    return Instance(name, procs, constants, tuple(layout.regions), protocol.propose, ENGINE, typical, most)
+
+
+def _users_own(name: str, procs: int) -> Instance:
+    layout, factory = Layout(), import_class(name)
+    try:
+        protocol = factory(procs, layout)
+        propose = protocol.propose
+    except Exception as error:
+        raise ValueError(
+            f"{name} needs __init__(procs, layout) and propose(port, bit, seat): {type(error).__name__}: {error}"
+        ) from error
+    typical = whole("typical_steps", getattr(protocol, "typical_steps", 16), 1)
+    most = whole("max_steps", getattr(protocol, "max_steps", _USER_STEPS), 1, 1 << 62)
+    return Instance(name, procs, {}, tuple(layout.regions), propose, "interpreted", typical, most)
+
+
+def _fit(instance: Instance) -> Instance:
+    if instance.words > MAX_WORDS:
+        raise ValueError(f"that needs {instance.words:,} registers, and the limit is {MAX_WORDS:,}")
+    return instance

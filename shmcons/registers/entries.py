@@ -1,0 +1,5 @@
+"""A trace entry: (time, address, is a store) in one word, the same for real and simulated runs."""
+
+ADDRESS_SHIFT = 1
+TIME_SHIFT = 25
+TIME_LIMIT = 1 << 38  # 274 s in nanoseconds
