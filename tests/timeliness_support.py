@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from collections import defaultdict
 
 
@@ -42,14 +41,6 @@ def at_access(index, action):
     """A `before_access` hook that runs `action` once, just before the access with this index."""
     accesses = iter(range(10**9))
     return lambda: next(accesses) == index and action()
-
-
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
-    return result
 
 
 _SERVE = """

@@ -71,5 +71,7 @@ def choose_entrants(
         if fault == RESTART:
             heir = len(entrants)
             entrants.append(Entrant(seat, random.getrandbits(1), random.getrandbits(64)))
-        entrants[seat] = entrants[seat]._replace(fault=fault, fault_step=int(step), fault_delay=delay, heir=heir)
+        entrants[seat] = entrants[seat]._replace(
+            fault=fault, fault_step=int(step), fault_delay=delay, heir=heir
+        )
     return entrants

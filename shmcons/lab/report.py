@@ -48,7 +48,9 @@ class Report:
         if self._contention is None:
             return None
         total = self._contention.loads + self._contention.stores
-        return {each.name: total[each.start : each.stop].reshape(each.shape) for each in self._instance.regions}
+        return {
+            each.name: total[each.start : each.stop].reshape(each.shape) for each in self._instance.regions
+        }
 
     def to_dict(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self) if not each.name.startswith("_")}
@@ -94,7 +96,10 @@ def make_report(instance: Instance, seed: int, schedule: str, outcome: Outcome) 
         overlap=safety.overlap(attempts),
         regions={each.name: _summarise(contention, each.start, each.stop) for each in instance.regions},
         attempts=[
-            {key: getattr(attempt, key) for key in ("seat", "input", "fault", "decision", "steps", "fell_back")}
+            {
+                key: getattr(attempt, key)
+                for key in ("seat", "input", "fault", "decision", "steps", "fell_back")
+            }
             for attempt in attempts
         ],
         constants=dict(instance.constants),
@@ -123,7 +128,12 @@ def hottest(report: Report, count: int) -> list[tuple[str, int, int, int]]:
         return []
     loads, stores, hot_spots, _ = report._contention
     return [
-        (register_name(report._instance.regions, int(at)), int(loads[at]), int(stores[at]), int(hot_spots[at]))
+        (
+            register_name(report._instance.regions, int(at)),
+            int(loads[at]),
+            int(stores[at]),
+            int(hot_spots[at]),
+        )
         for at in np.argsort(-(loads + stores), kind="stable")[:count]
         if loads[at] + stores[at]
     ]

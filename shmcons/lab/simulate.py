@@ -10,7 +10,7 @@ from shmcons.lab.report import Report, make_report, vouch_for
 from shmcons.protocols.constants import Constants, as_constants
 from shmcons.protocols.registry import DEFAULT, build
 from shmcons.sim.engine import Simulation
-from shmcons.sim.explorer import uses_store_buffers
+from shmcons.sim.memory_model import uses_store_buffers
 from shmcons.sim.registry import make_scheduler
 from shmcons.sim.replay import recording
 from shmcons.sim.scheduler import Scheduler

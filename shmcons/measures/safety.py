@@ -9,7 +9,9 @@ def find_violation(attempts: Sequence[Attempt]) -> str | None:
     first_to_decide = {attempt.decision: attempt.seat for attempt in reversed(attempts)}
     first_to_decide.pop(None, None)
     if len(first_to_decide) > 1:
-        seats = " and ".join(f"seat {seat} decided {value}" for value, seat in sorted(first_to_decide.items()))
+        seats = " and ".join(
+            f"seat {seat} decided {value}" for value, seat in sorted(first_to_decide.items())
+        )
         return f"agreement is broken: {seats}"
     for value, seat in first_to_decide.items():
         if all(attempt.input != value for attempt in attempts):

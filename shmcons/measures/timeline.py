@@ -31,4 +31,6 @@ def spans(attempt: Attempt, trace: Any, regions: Sequence[Region]) -> list[Span]
     starts = np.concatenate(([attempt.entered], times[is_store == 1]))
     changes = np.flatnonzero(np.diff(stage, prepend=-1))
     stops = [*starts[changes[1:]], max(times[-1], attempt.left)]
-    return [Span(names[stage[at]], int(starts[at]), int(stop)) for at, stop in zip(changes, stops, strict=True)]
+    return [
+        Span(names[stage[at]], int(starts[at]), int(stop)) for at, stop in zip(changes, stops, strict=True)
+    ]

@@ -111,9 +111,8 @@ def _users_own(name: str, procs: int) -> Instance:
         protocol = factory(procs, layout)
         propose = protocol.propose
     except Exception as error:
-        raise ValueError(
-            f"{name} needs __init__(procs, layout) and propose(port, bit, seat): {type(error).__name__}: {error}"
-        ) from error
+        needs = "__init__(procs, layout) and propose(port, bit, seat)"
+        raise ValueError(f"{name} needs {needs}: {type(error).__name__}: {error}") from error
     typical = whole("typical_steps", getattr(protocol, "typical_steps", 16), 1)
     most = whole("max_steps", getattr(protocol, "max_steps", _USER_STEPS), 1, 1 << 62)
     return Instance(name, procs, {}, tuple(layout.regions), propose, "interpreted", typical, most)

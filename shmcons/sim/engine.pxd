@@ -12,7 +12,7 @@ cdef class Simulation:
     cdef bint tso, trace, booting
     cdef Port memory
     cdef long now
-    cdef list kind, address, word, buffers, buffered, holders, threads
+    cdef list kind, address, word, buffers, buffered, holders, threads, resume
 
     @cython.locals(chosen=long)
     cdef await_turn(self, long seat, str kind, long address)
@@ -28,8 +28,9 @@ cdef class Simulation:
 cdef class Holder(Tap):
     cdef Simulation simulation
     cdef object entrant
-    cdef readonly object entries, attempt
-    cdef Port dice
+    cdef object entries
+    cdef readonly object attempt
+    cdef Port dice, log
     cdef list buffer
     cdef long seat, steps, last_step
     cdef bint fell_back

@@ -5,7 +5,6 @@ or none if it is chosen again.
 """
 
 import time
-from array import array
 from collections.abc import Callable, Sequence
 from random import Random
 
@@ -52,6 +51,7 @@ class Simulation:
         self.buffered: list[int] = []
         self.holders: list[Holder] = []
         self.threads = [greenlet(self.occupy) for _ in range(procs)]
+        self.resume = [thread.switch for thread in self.threads]
         self.main = getcurrent()
         self.booting = True
         self.pick = scheduler.pick
@@ -71,14 +71,14 @@ class Simulation:
             self.booting = False
             self.scheduler.start()
             while self.scheduler.view.runnable:
-                self.threads[self.choose()].switch()
+                self.resume[self.choose()]()
         finally:
             for thread in self.threads:
                 thread.throw()
         for seat in list(self.buffered):
             self.flush(seat)
         attempts = [holder.attempt for holder in self.holders]
-        traces = [holder.entries for holder in self.holders] if self.trace else None
+        traces = [holder.trace() for holder in self.holders] if self.trace else None
         return Outcome(attempts, traces, bytes(self.raw), time.perf_counter() - began)
 
     def occupy(self, seat: int) -> None:
@@ -104,7 +104,7 @@ class Simulation:
             self.main.throw(error)
             return
         if chosen != seat:
-            self.threads[chosen].switch()
+            self.resume[chosen]()
 
     def choose(self) -> int:
         while self.buffered:
@@ -146,7 +146,8 @@ class Holder(Tap):
         self.seat = entrant.seat
         self.dice = Port(bytearray(), entrant.seed)
         self.buffer = self.simulation.buffers[entrant.seat]
-        self.entries = array("Q")
+        self.entries = bytearray()
+        self.log = Port(self.entries)
         self.steps = 0
         self.last_step = entrant.fault_step if entrant.fault else self.simulation.instance.max_steps
         self.fell_back = False
@@ -172,7 +173,17 @@ class Holder(Tap):
             simulation.note(self.seat, "decide", 0, decision)
         now = simulation.now
         self.attempt = Attempt(
-            self.seat, entrant.input, entrant.fault, decision, self.steps, self.fell_back, entered, now, now, hung, error
+            self.seat,
+            entrant.input,
+            entrant.fault,
+            decision,
+            self.steps,
+            self.fell_back,
+            entered,
+            now,
+            now,
+            hung,
+            error,
         )
 
     def step(self, kind: str, address: int, is_store: int) -> None:
@@ -180,10 +191,16 @@ class Holder(Tap):
             raise Killed if self.entrant.fault else Hung
         simulation = self.simulation
         simulation.await_turn(self.seat, kind, address)
-        self.steps += 1
         simulation.now += 1
         if simulation.trace:
-            self.entries.append(simulation.now << TIME_SHIFT | address << ADDRESS_SHIFT | is_store)
+            if self.steps == self.log.size:
+                self.entries = self.entries + bytes(1024 + len(self.entries) // 16 * 8)
+                self.log = Port(self.entries)
+            self.log.store(self.steps, simulation.now << TIME_SHIFT | address << ADDRESS_SHIFT | is_store)
+        self.steps += 1
+
+    def trace(self) -> memoryview:
+        return memoryview(self.entries)[: 8 * self.steps]
 
     def load(self, address: int) -> int:
         self.step(LOAD, address, 0)

@@ -73,7 +73,9 @@ class Replay:
             raise ValueError(f"{path} is damaged: it is cut short, or its last line is not the checksum")
         if trailer != {"events": self.count, "crc32": checksum}:
             raise ValueError(f"{path} is damaged: its steps do not match its checksum")
-        self.regions = [Region(name, start, tuple(shape), stage) for name, start, shape, stage in self.about["regions"]]
+        self.regions = [
+            Region(name, start, tuple(shape), stage) for name, start, shape, stage in self.about["regions"]
+        ]
 
     def events(self) -> Iterator[Event]:
         return (Event(*json.loads(line)) for line in self._lines() if line.startswith("["))

@@ -42,7 +42,7 @@ class Scheduler:
         raise NotImplementedError
 
     def drain(self) -> int | None:
-        """Under TSO, asked until it gives None: a buffered seat whose oldest store lands before the next step."""
+        """Under TSO, a buffered seat whose oldest store lands now. Asked before each step until None."""
         draw = int(8 * len(self.view.buffered) * self.view.random.random())
         return self.view.buffered[draw] if draw < len(self.view.buffered) else None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from timeliness_support import eventually
+from support import eventually
 
 from shmcons.cli.main import main
 

@@ -9,7 +9,8 @@ import uuid
 from pathlib import Path
 
 import pytest
-from timeliness_support import Peer, eventually
+from support import eventually
+from timeliness_support import Peer
 
 from shmcons import BlockError, Monitor, SeatError
 from shmcons.blocks.named import open_named, path_of

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from timeliness_support import eventually
+from support import eventually
 
 from shmcons.live.lifetime import end_children, fork_child
 from shmcons.registers.port import Port

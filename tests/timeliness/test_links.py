@@ -141,3 +141,14 @@ def test_a_route_within_delta_is_never_accused_and_a_slower_one_for_ever(shares,
     late = route_accusations([share + 3 for share in shares], gamma)
     assert len(late) > 200
     assert late[-1] > 1090
+
+
+def test_an_echo_of_a_predecessors_ping_does_not_answer_its_successors():
+    memory = Words()
+    predecessor = Pings(memory, 0, 1, 0, DELTA)
+    for now in range(1, 100):
+        predecessor.ping(now)
+    successor = Pings(memory, 0, 1, 0, DELTA)
+    successor.ping(200)
+    successor.ping(201 + DELTA)
+    assert Echo(successor).judge(201 + DELTA, [(1, 1, BEAT, predecessor.known)], 1)

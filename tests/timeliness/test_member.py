@@ -160,3 +160,24 @@ def test_a_torn_reading_of_the_board_is_repaired_by_the_next():
         hook = at_access(access, lambda memory=memory: plan.board(memory).accuse(0, {0: 9, 1: 7, 2: 3, 3: 5}))
         extraction = Extraction(plan.board(Words(memory.words, before_access=hook)), 4, solve, 1)
         assert extraction.current(2)[:2] == (2, 3)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_leader_changes_only_when_it_is_the_one_to_fail(seed):
+    draw, room, stopped = random.Random(seed), Room(5, seed), {}
+    room.join(draw.randrange(5))
+    for _ in range(14):
+        leader, seat = room.observer.leader(room.now), draw.randrange(5)
+        if seat in stopped:
+            room.members[seat] = stopped.pop(seat)
+        elif seat not in room.members:
+            room.join(seat)
+        elif len(room.members) > 1:
+            member, fault = room.members.pop(seat), draw.choice(["kill", "stop", "leave"])
+            if fault == "stop":
+                stopped[seat] = member
+            elif fault == "leave":
+                member.leave()
+        seen = room.run(DELTA + 4 * PERIOD + draw.randrange(PERIOD))
+        assert seen[-1][0] in seen[-1][1] == set(room.members)
+        assert seat == leader or {named for named, _ in seen} == {leader}

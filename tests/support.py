@@ -1,0 +1,36 @@
+"""What many tests need: the command as a user runs it, and patience."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = [sys.executable, "-m", "shmcons"]
+
+
+def command(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def command_json(*arguments, status=0, **options):
+    done = command(*arguments, "--json", **options)
+    assert done.returncode == status, done.stderr
+    return json.loads(done.stdout)
+
+
+def refusal(*arguments, status=2, **options):
+    """The one line that a refused command prints."""
+    done = command(*arguments, **options)
+    assert (done.returncode, done.stdout) == (status, ""), done.stderr
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+    return result
