@@ -1,0 +1,134 @@
+"""Agreement on any bytes, from binary consensus.
+
+Each caller publishes its value at its seat, where it never changes, so it is enough to agree on a seat.
+That takes one binary instance for each bit of a seat's number. A caller always holds a candidate: a
+published seat whose low bits are those decided so far.
+
+In front stands a shortcut for a caller that meets nobody. A splitter lets at most one call, ever, store
+FIRST. That call then loads CONTESTED, while every other stores CONTESTED and then loads FIRST. So if it
+finds no contest, all who enter the instances hold its seat, they can decide no other, and it need not run
+them. The shortcut has no loop, and a call that dies in it only sends the others through the instances.
+
+Every caller touches the same few registers here: the paper's contention bound covers only the instances.
+"""
+
+from collections.abc import Callable
+
+from shmcons.errors import ViolationError
+from shmcons.protocols.cells import EMPTY
+from shmcons.registers.layout import Layout
+from shmcons.registers.payload import load_bytes, store_bytes, words_for
+from shmcons.registers.port import Port
+
+ProposeBit = Callable[[Port, int, int, int], int]
+"""(port, instance, bit, seat) -> the bit that this binary instance decides."""
+
+
+class Reduction:
+    """`slots` independent decisions. `lay_out_instances(count)` gives the binary instances for them all."""
+
+    def __init__(
+        self,
+        procs: int,
+        layout: Layout,
+        max_bytes: int,
+        lay_out_instances: Callable[[int], ProposeBit],
+        slots: int = 1,
+    ) -> None:
+        self.procs = procs
+        self.slots = slots
+        self.bits = (procs - 1).bit_length()
+        self.value_words = words_for(max_bytes)
+        self.decided = layout.add("DECIDED", slots).start  # seat + 1; all writers store the same
+        self.latest = layout.add("LATEST", slots, stage="shortcut").start  # seat + 1
+        self.door = layout.add("DOOR", slots, stage="shortcut").start
+        self.first = layout.add("FIRST", slots, stage="shortcut").start  # seat + 1
+        self.contested = layout.add("CONTESTED", slots, stage="shortcut").start
+        self.published = layout.add("PUBLISHED", procs, slots, stage="values").start  # length + 1
+        self.values = layout.add("VALUE", procs, slots, self.value_words, stage="values").start
+        self.propose_bit = lay_out_instances(slots * self.bits)
+
+    def propose(self, port: Port, value: bytes, seat: int, slot: int = 0) -> tuple[bytes, bool]:
+        """The decided value, and whether this very call published it. `value` must fit `max_bytes`."""
+        published_here = self.publish(port, value, seat, slot)
+        winner = seat if self.is_uncontested(port, seat, slot) else self.contest(port, seat, slot)
+        port.store(self.decided + slot, winner + 1)
+        port.fence()  # DECIDED before any load by one who saw this return; mutant reduction-no-decided-fence
+        return self.value_of(port, winner, slot), published_here and winner == seat
+
+    def peek(self, port: Port, slot: int = 0) -> bytes | None:
+        """The decided value, or None if no call has returned yet. It needs no seat."""
+        decided = port.load(self.decided + slot)
+        return None if decided == EMPTY else self.value_of(port, decided - 1, slot)
+
+    def publish(self, port: Port, value: bytes, seat: int, slot: int) -> bool:
+        """False if an earlier holder of the seat has published: this call then proposes that value."""
+        if self.has_published(port, seat, slot):
+            return False
+        record = seat * self.slots + slot
+        store_bytes(port, self.values + record * self.value_words, value)
+        port.store(self.published + record, len(value) + 1)  # stores become visible in order
+        return True
+
+    def has_published(self, port: Port, seat: int, slot: int) -> bool:
+        return port.load(self.published + seat * self.slots + slot) != EMPTY
+
+    def value_of(self, port: Port, seat: int, slot: int) -> bytes:
+        record = seat * self.slots + slot
+        length = port.load(self.published + record) - 1
+        return load_bytes(port, self.values + record * self.value_words, length)
+
+    def is_uncontested(self, port: Port, seat: int, slot: int) -> bool:
+        port.store(self.latest + slot, seat + 1)
+        port.fence()  # LATEST before the load of DOOR; mutant reduction-no-latest-fence
+        if port.load(self.door + slot) != EMPTY:
+            return False
+        port.store(self.door + slot, 1)
+        port.fence()  # DOOR before the load of LATEST; mutant reduction-no-door-fence
+        if port.load(self.latest + slot) != seat + 1:
+            return False
+        port.store(self.first + slot, seat + 1)
+        port.fence()  # FIRST before the load of CONTESTED; mutant reduction-no-first-fence
+        return port.load(self.contested + slot) == EMPTY
+
+    def contest(self, port: Port, seat: int, slot: int) -> int:
+        """The winning seat, bit by bit."""
+        port.store(self.contested + slot, 1)
+        port.fence()  # CONTESTED before the load of FIRST; mutant reduction-no-contested-fence
+        first = port.load(self.first + slot)
+        candidate = seat if first == EMPTY else first - 1
+        for place in range(self.bits):
+            decided = port.load(self.decided + slot)
+            if decided != EMPTY:
+                return decided - 1
+            bit = candidate >> place & 1
+            if self.propose_bit(port, slot * self.bits + place, bit, seat) != bit:
+                candidate = self.find_published(port, candidate ^ 1 << place, place + 1, slot)
+        return candidate
+
+    def find_published(self, port: Port, pattern: int, low_bits: int, slot: int) -> int:
+        """A published seat that ends like `pattern`. Whoever proposed the decided bit was holding one."""
+        stride = 1 << low_bits
+        for seat in range(pattern % stride, self.procs, stride):
+            if self.has_published(port, seat, slot):
+                return seat
+        raise ViolationError("validity is broken: a binary instance decided a bit that nobody proposed")
+
+
+class Instances:
+    """`count` copies of one binary protocol that was laid out from address 0 in `words` registers."""
+
+    def __init__(
+        self, layout: Layout, count: int, words: int, propose: Callable[[Port, int, int], int]
+    ) -> None:
+        self.start = layout.add("INSTANCE", count, words, stage="instances").start
+        self.words = words
+        self.propose = propose
+
+    def __call__(self, port: Port, instance: int, bit: int, seat: int) -> int:
+        origin = self.start + instance * self.words
+        port.shift(origin)
+        try:
+            return self.propose(port, bit, seat)
+        finally:
+            port.shift(-origin)
