@@ -1,0 +1,180 @@
+"""Agreement on any value among unrelated processes that share only a name."""
+
+import os
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
+
+from shmcons.arguments import duration, whole
+from shmcons.blocks.block import Block, reattach
+from shmcons.blocks.named import open_named, require
+from shmcons.blocks.seats import Claim
+from shmcons.errors import BlockError, MissingBlockError, SeatError
+from shmcons.handles.agreement_plan import Plan, new_plan, plan_of, wanted_settings
+from shmcons.handles.values import TAG_BYTES, decode, encode
+from shmcons.registers.port import Port
+
+TIMEOUT = 10.0
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.02  # seconds between looks for a seat
+
+
+class Decision(NamedTuple):
+    value: Any
+    won: bool
+    """True for at most one call per slot. A winner can die before it acts, so this is not a lock."""
+
+
+class Agreement:
+    """The decisions under one name: one for each slot, kept until `remove` or a reboot.
+
+    A setting left as None adopts the block's. A new block gets 64 seats, 1 slot, 4096 bytes for a value, and
+    "aumann-bender". `procs` bounds the calls in progress, not the callers.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        procs: int | None = None,
+        slots: int | None = None,
+        max_bytes: int | None = None,
+        protocol: str | None = None,
+        timeout: float = TIMEOUT,
+        create: bool = True,
+    ) -> None:
+        timeout = duration("timeout", timeout, allow_zero=True)
+        self._adopt(*_open(name, wanted_settings(procs, slots, max_bytes, protocol), create), timeout)
+
+    def _adopt(self, block: Block, plan: Plan, timeout: float) -> None:
+        self._path, self._header, self._plan, self._timeout = block.path, block.header, plan, timeout
+        # Threads share this port, so it only loads and is never shifted. A call that stores makes its own.
+        self._attached: tuple[Block, Port] | None = block, Port(block.registers)
+
+    def propose(self, value: Any, slot: int = 0) -> Decision:
+        """The slot's decision. It waits only if every seat is held, and then for at most `timeout`."""
+        block, reader = self._attached or _closed()
+        data, plan = encode(value), self._plan
+        slot = _admit(plan, data, slot)
+        decided = plan.reduction.peek(reader, slot)
+        if decided is None:
+            return _take_part(block, plan, data, slot, self._timeout)
+        return Decision(decode(decided), False)
+
+    def peek(self, slot: int = 0) -> Decision | None:
+        """The slot's decision, or None if there is none yet. It takes no seat and never waits."""
+        _, reader = self._attached or _closed()
+        decided = self._plan.reduction.peek(reader, whole("slot", slot, 0, self._plan.slots - 1))
+        return None if decided is None else Decision(decode(decided), False)
+
+    def remove(self) -> None:
+        """Take the name away. Open handles keep the old decisions, and new callers start afresh."""
+        attached = self._attached
+        with suppress(MissingBlockError):
+            (attached[0] if attached else reattach(self._path, self._header.id)).remove()
+
+    def close(self) -> None:
+        """Let go of the block, which stays. Calls in progress in other threads finish."""
+        self._attached = None
+
+    def __enter__(self) -> "Agreement":
+        if not self._attached:
+            _closed()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> tuple[str, bytes, float]:
+        block, _ = self._attached or _closed()
+        return block.path, block.header.id, self._timeout
+
+    def __setstate__(self, state: tuple[str, bytes, float]) -> None:
+        path, block_id, timeout = state
+        block = reattach(path, block_id)
+        self._adopt(block, plan_of(block), timeout)
+
+    def __repr__(self) -> str:
+        state = "" if self._attached else ", closed"
+        shape = f"procs={self._plan.binary.procs}, slots={self._plan.slots}, {self._plan.binary.name}"
+        return f"<Agreement {self._header.name!r}, {shape}{state}>"
+
+
+def decide(
+    name: str,
+    value: Any,
+    *,
+    procs: int | None = None,
+    slots: int | None = None,
+    max_bytes: int | None = None,
+    protocol: str | None = None,
+    timeout: float = TIMEOUT,
+    create: bool = True,
+) -> Any:
+    """Propose `value` under `name`, and return the one value that every caller gets."""
+    wanted = wanted_settings(procs, slots, max_bytes, protocol)
+    return propose_once(name, value, 0, wanted, timeout, create).value
+
+
+def propose_once(
+    name: str, value: Any, slot: int, wanted: dict[str, Any], timeout: float, create: bool = True
+) -> Decision:
+    """Open, propose and close. A proposal that is refused creates no block."""
+    data, timeout = encode(value), duration("timeout", timeout, allow_zero=True)
+    block, plan = _open(name, wanted, create, data, slot)
+    slot = _admit(plan, data, slot)
+    decided = plan.reduction.peek(Port(block.registers), slot)
+    if decided is None:
+        return _take_part(block, plan, data, slot, timeout)
+    return Decision(decode(decided), False)
+
+
+def _open(
+    name: str, wanted: dict[str, Any], create: bool, data: bytes = b"", slot: int = 0
+) -> tuple[Block, Plan]:
+    def blueprint() -> tuple[dict[str, Any], int]:
+        plan = new_plan(wanted)
+        _admit(plan, data, slot)
+        return plan.settings, plan.layout.words
+
+    block = open_named(name, blueprint if create else None)
+    plan = plan_of(block)
+    require(name, plan.settings, wanted)
+    return block, plan
+
+
+def _admit(plan: Plan, data: bytes, slot: int) -> int:
+    if len(data) - TAG_BYTES > plan.max_bytes:
+        raise ValueError(
+            f"the value takes {len(data) - TAG_BYTES:,} bytes, and max_bytes is {plan.max_bytes:,}; "
+            "a larger max_bytes needs a new block"
+        )
+    if type(slot) is int and 0 <= slot < plan.slots:
+        return slot
+    return whole("slot", slot, 0, plan.slots - 1)
+
+
+def _take_part(block: Block, plan: Plan, data: bytes, slot: int, timeout: float) -> Decision:
+    port = Port(block.registers, int.from_bytes(os.urandom(8), "little"))
+    deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE
+    with Claim(block) as claim:
+        while True:
+            seat = claim.take(range(plan.binary.procs))
+            decided, won = plan.reduction.peek(port, slot), False
+            if decided is not None:
+                break
+            if seat is not None:
+                decided, won = plan.reduction.propose(port, data, seat, slot)
+                break
+            if (left := deadline - time.monotonic()) <= 0:
+                raise SeatError(
+                    f"all {plan.binary.procs} seats of {block.header.name!r} stayed held for {timeout:g} s; "
+                    "a stopped process keeps its seat, so resume or kill it, or use more procs"
+                )
+            time.sleep(min(pause, left))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+    return Decision(decode(decided), won)
+
+
+def _closed() -> NoReturn:
+    raise BlockError("this Agreement is closed")

@@ -1,0 +1,91 @@
+"""An agreement block's settings, and the registers that follow from them (docs/block-format.md)."""
+
+import json
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from shmcons.arguments import MAX_PROCS, whole
+from shmcons.blocks.block import Block
+from shmcons.blocks.named import require
+from shmcons.errors import BlockError
+from shmcons.handles.values import TAG_BYTES
+from shmcons.protocols.constants import Constants
+from shmcons.protocols.reduction import Instances, Reduction
+from shmcons.protocols.registry import DEFAULT, Instance, build, check_built_in
+from shmcons.registers.layout import Layout
+
+KIND = "agreement"
+DEFAULTS = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": DEFAULT}
+MAX_BLOCK_BYTES = 1 << 32  # every page is reserved at creation, so a slip of the finger must not take all RAM
+
+
+class Plan(NamedTuple):
+    settings: dict[str, Any]
+    slots: int
+    max_bytes: int
+    binary: Instance
+    reduction: Reduction
+    layout: Layout
+
+
+def wanted_settings(
+    procs: int | None, slots: int | None, max_bytes: int | None, protocol: str | None
+) -> dict[str, Any]:
+    """Those of a caller's settings that are not None, checked."""
+    wanted: dict[str, Any] = {}
+    if procs is not None:
+        wanted["procs"] = whole("procs", procs, 1, MAX_PROCS)
+    if slots is not None:
+        wanted["slots"] = whole("slots", slots, 1)
+    if max_bytes is not None:
+        wanted["max_bytes"] = whole("max_bytes", max_bytes, 1)
+    if protocol is not None:
+        wanted["protocol"] = check_built_in(protocol)
+    return wanted
+
+
+def new_plan(wanted: dict[str, Any]) -> Plan:
+    """The plan of a block yet to be made, with this release's defaults and constants."""
+    plan = _plan(**{**DEFAULTS, **wanted})
+    if (size := 8 * plan.layout.words) > MAX_BLOCK_BYTES:
+        raise ValueError(
+            f"these settings need {size:,} bytes, and the limit is {MAX_BLOCK_BYTES:,}; "
+            "lower procs, slots or max_bytes"
+        )
+    return plan
+
+
+def plan_of(block: Block) -> Plan:
+    """The plan that the block's creator had, whatever this release's defaults are."""
+    header = block.header
+    plan = _recorded_plan(header.settings_json)
+    if plan is None or plan.layout.words != header.words:  # the compiled protocols check no address
+        require(header.name, header.settings, {"kind": KIND})
+        raise BlockError(f"block {header.name!r} has settings that this release cannot run; upgrade shmcons")
+    return plan
+
+
+@lru_cache(maxsize=64)
+def _recorded_plan(settings_json: bytes) -> Plan | None:
+    settings = json.loads(settings_json)
+    try:
+        shape = wanted_settings(*(settings[key] for key in DEFAULTS))
+        plan = _plan(**shape, constants=Constants(**settings["constants"]))
+    except (KeyError, TypeError, ValueError):
+        return None
+    return plan if plan.settings == settings else None  # nothing ignored, and nothing taken from a default
+
+
+@lru_cache(maxsize=64)
+def _plan(procs: int, slots: int, max_bytes: int, protocol: str, constants: Constants | None = None) -> Plan:
+    binary, layout = build(protocol, procs, constants or Constants()), Layout()
+    reduction = Reduction(
+        procs,
+        layout,
+        TAG_BYTES + max_bytes,
+        lambda count: Instances(layout, count, binary.words, binary.propose),
+        slots,
+    )
+    shape = {"procs": procs, "slots": slots, "max_bytes": max_bytes, "protocol": protocol}
+    settings = {"kind": KIND, **shape, "constants": binary.constants}
+    return Plan(settings, slots, max_bytes, binary, reduction, layout)
