@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from shmcons.lab.simulate import simulate
     from shmcons.lab.stress import stress
     from shmcons.protocols.constants import Constants
-    from shmcons.sim.explorer import explore
+    from shmcons.sim.explorer.exploration import explore
     from shmcons.sim.scheduler import Scheduler
 
 __all__ = [
@@ -54,7 +54,7 @@ _HOMES = {
     "lab.simulate": ("simulate",),
     "lab.stress": ("stress",),
     "protocols.constants": ("Constants",),
-    "sim.explorer": ("explore",),
+    "sim.explorer.exploration": ("explore",),
     "sim.scheduler": ("Scheduler",),
 }
 

@@ -1,0 +1,1 @@
+"""Exhaustive search over the runs of a few small programs (docs/checking.md)."""

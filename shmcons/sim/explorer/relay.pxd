@@ -1,0 +1,27 @@
+cimport cython
+
+from shmcons.protocols.aumann_bender.procedure cimport Procedure
+from shmcons.registers.port cimport Port, Proposer, Tap
+
+
+cdef class RelayTap(Tap):
+    cdef object listener
+
+    @cython.locals(bits=cython.ulong)
+    cdef long load(self, long address) except? -1 with gil
+
+    @cython.locals(bits=cython.ulong)
+    cdef int store(self, long address, long word) except -1 with gil
+
+    cdef int fence(self) except -1 with gil
+    cdef long below(self, long bound) except -1 with gil
+    cdef int note_fallback(self) except -1 with gil
+
+
+cdef class RelayProposer(Proposer):
+    cdef object function
+
+    cdef long decide(self, Port port, long bit, long seat) except -1 with gil
+
+
+cpdef work(Procedure procedure, Port port, long phase, long memo, long seat)

@@ -1,0 +1,50 @@
+"""What a search is given, and what a property is shown."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from shmcons.sim.explorer.graph import Program
+
+
+class Role(NamedTuple):
+    """One thing that a seat's holder may do."""
+
+    program: Program
+    label: str | None = None
+    input: Hashable = None
+    """Remembered once the role has started, for properties about validity."""
+
+
+class System(NamedTuple):
+    seats: Sequence[Sequence[Role]]
+    """For each seat, the roles that a holder chooses from."""
+    words: tuple[int, ...]
+    tso: bool = True
+    kills: int = 0
+    restarts: float = 0
+    """May be infinite, which is often the smaller search: there is no count to keep."""
+    heirs: Sequence[Sequence[Role]] | None = None
+    """The roles of successors, where they differ from the first holders'."""
+    land: Callable[[list[int], int, int], None] = list.__setitem__
+    """(words, address, word): what a store does to memory. It may put no other word where programs load."""
+    folded: bool = False
+    """Merge equal futures first. Programs are then also run on replies that no real run gives them."""
+
+
+class Limits(NamedTuple):
+    states: int = 1_000_000
+    steps: int = 1_000
+
+
+class Snapshot(NamedTuple):
+    results: tuple[Hashable, ...]
+    """By seat; None while it runs, and once it is killed."""
+    earlier: frozenset[Hashable]
+    """What holders returned before a successor took their seat, other than None."""
+    inputs: frozenset[Hashable]
+    words: tuple[int, ...]
+
+    @property
+    def returned(self) -> frozenset[Hashable]:
+        """All that anyone has returned, other than None."""
+        return self.earlier.union(self.results) - {None}
