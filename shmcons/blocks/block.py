@@ -5,13 +5,14 @@ import mmap
 import os
 import stat
 
-from shmcons.blocks.header import Header, pack, read_header
+from shmcons.blocks.header import Header, foreign, pack, read_header
 from shmcons.errors import BlockError, MissingBlockError, NoRoomError
 from shmcons.registers.port import check_machine
 
 DIRECTORY = "/dev/shm"
 
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+_NO_FILE = (errno.ELOOP, errno.EISDIR, errno.ENXIO)  # a symbolic link, a directory, a socket
 
 
 class Block:
@@ -62,7 +63,7 @@ def attach(path: str, *, populate: bool = False) -> Block:
     except PermissionError:
         raise BlockError(f"{path} belongs to another user, or is not writable; use another name") from None
     except OSError as error:
-        raise failure(f"open {path}", error) from None
+        raise (foreign(path) if error.errno in _NO_FILE else failure(f"open {path}", error)) from None
     try:
         header = read_header(descriptor, _private_size(descriptor, path), path)
     except BaseException:
@@ -97,7 +98,7 @@ def _private_size(descriptor: int, path: str) -> int:
     if status.st_uid != os.geteuid():
         raise BlockError(f"{path} belongs to another user (uid {status.st_uid}); use another name")
     if not stat.S_ISREG(status.st_mode):
-        raise BlockError(f"{path} is not a shmcons block; use another name, or delete that file")
+        raise foreign(path)
     if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
         raise BlockError(f"other users can write to {path}; make it private again with chmod 600")
     return status.st_size

@@ -15,6 +15,7 @@ _STAMP = struct.Struct("<8sII")  # magic, version, CRC-32 of the rest of the hea
 _SIZES = struct.Struct("<16sQII")  # id, registers, bytes of name, bytes of settings
 _FIXED = _STAMP.size + _SIZES.size
 _CACHE_LINE = 64
+_USUAL_BYTES = 1024  # one read gets the whole header, unless the name is long
 
 
 class Header(NamedTuple):
@@ -40,8 +41,12 @@ def encode_name(name: str) -> bytes:
     return name.encode("utf-8", "surrogatepass")
 
 
+def encode_settings(settings: dict[str, Any]) -> bytes:
+    return json.dumps(settings, sort_keys=True, separators=(",", ":")).encode()
+
+
 def new_header(name: str, settings: dict[str, Any], words: int) -> Header:
-    settings_json = json.dumps(settings, sort_keys=True, separators=(",", ":")).encode()
+    settings_json = encode_settings(settings)
     length = _FIXED + len(encode_name(name)) + len(settings_json)
     return Header(os.urandom(16), words, name, settings_json, _round_up(length))
 
@@ -55,29 +60,34 @@ def pack(header: Header) -> bytes:
 
 def read_header(descriptor: int, size: int, path: str) -> Header:
     """The header of an open file of `size` bytes, which must be a whole block of a format that we know."""
-    fixed = os.pread(descriptor, _FIXED, 0)
-    if not MAGIC.startswith(fixed[:8]):
-        raise BlockError(f"{path} is not a shmcons block; use another name, or delete that file")
-    if len(fixed) < _FIXED:
+    data = os.pread(descriptor, _USUAL_BYTES, 0)
+    if not MAGIC.startswith(data[:8]):
+        raise foreign(path)
+    if len(data) < _FIXED:
         raise _damaged(path, f"truncated to {size} bytes")
-    _, version, checksum = _STAMP.unpack_from(fixed)
+    _, version, checksum = _STAMP.unpack_from(data)
     if version > VERSION:
         raise BlockError(
             f"{path} has format version {version}, newer than this release's {VERSION}; upgrade shmcons"
         )
-    block_id, words, name_bytes, settings_bytes = _SIZES.unpack_from(fixed, _STAMP.size)
+    block_id, words, name_bytes, settings_bytes = _SIZES.unpack_from(data, _STAMP.size)
     length = _FIXED + name_bytes + settings_bytes
     if length > size:
         raise _damaged(path, f"truncated to {size} bytes")
-    text = os.pread(descriptor, name_bytes + settings_bytes, _FIXED)
-    if version != VERSION or zlib.crc32(fixed[_STAMP.size :] + text) != checksum:
+    if length > len(data):
+        data = os.pread(descriptor, length, 0)
+    if version != VERSION or zlib.crc32(data[_STAMP.size : length]) != checksum:
         raise _damaged(path, "damaged in its header")
-    name = text[:name_bytes].decode("utf-8", "surrogatepass")
-    header = Header(block_id, words, name, text[name_bytes:], _round_up(length))
+    name = data[_FIXED : _FIXED + name_bytes].decode("utf-8", "surrogatepass")
+    header = Header(block_id, words, name, data[_FIXED + name_bytes : length], _round_up(length))
     if size != header.block_bytes:
         change = "truncated" if size < header.block_bytes else "extended"
         raise _damaged(path, f"{change} from {header.block_bytes} to {size} bytes")
     return header
+
+
+def foreign(path: str) -> BlockError:
+    return BlockError(f"{path} is not a shmcons block; use another name, or delete that file")
 
 
 def _round_up(length: int) -> int:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from hashlib import sha256
+from hashlib import blake2b
 from typing import Any
 
 from shmcons.blocks.block import DIRECTORY, Block, attach, failure, fill
@@ -20,7 +20,7 @@ def path_of(name: str) -> str:
         raise TypeError(f"a name must be a string, not {name!r}")
     if not name:
         raise ValueError("a name must not be empty")
-    return f"{DIRECTORY}/{_PREFIX}{sha256(encode_name(name)).hexdigest()}"
+    return f"{DIRECTORY}/{_PREFIX}{blake2b(encode_name(name), digest_size=32).hexdigest()}"
 
 
 def open_named(name: str, blueprint: Blueprint | None = None) -> Block:

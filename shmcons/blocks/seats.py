@@ -9,33 +9,35 @@ import os
 import struct
 import threading
 from collections.abc import Iterable
+from io import FileIO
+from weakref import WeakSet
 
 from shmcons.blocks.block import Block, failure
 
 _FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
 _UNLOCK_ALL = _FLOCK.pack(fcntl.F_UNLCK, os.SEEK_SET, 0, 0, 0)
 
-_open_claims: set["Claim"] = set()
+_open_claims: WeakSet[FileIO] = WeakSet()
 _fork_guard = threading.RLock()  # no fork falls between opening a descriptor and recording it
 
 
 class Claim:
-    """The means to hold one seat of a block."""
+    """The means to hold one seat of a block. If Ctrl-C cuts `release` short, dropping the claim does it."""
 
     def __init__(self, block: Block) -> None:
         with _fork_guard:
             try:
                 # Never the block's name, which may now be another block's.
-                self._descriptor = os.open(f"/proc/self/fd/{block.descriptor}", os.O_RDWR)
+                self._file = FileIO(f"/proc/self/fd/{block.descriptor}", "r+")
             except OSError as error:
                 raise failure(f"claim a seat of {block.path}", error) from None
-            _open_claims.add(self)
+            _open_claims.add(self._file)
 
     def take(self, seats: Iterable[int]) -> int | None:
         """Hold the first of `seats` that is free, and return it. Never waits."""
         for seat in seats:
             try:
-                fcntl.fcntl(self._descriptor, fcntl.F_OFD_SETLK, _lock_on(seat))
+                fcntl.fcntl(self._file, fcntl.F_OFD_SETLK, _lock_on(seat))
             except (BlockingIOError, PermissionError):
                 continue
             return seat
@@ -43,11 +45,10 @@ class Claim:
 
     def release(self) -> None:
         with _fork_guard:
-            if self in _open_claims:
-                _open_claims.remove(self)
+            if not self._file.closed:
                 # Closing is not enough: a child forked by C code may share the description.
-                fcntl.fcntl(self._descriptor, fcntl.F_OFD_SETLK, _UNLOCK_ALL)
-                os.close(self._descriptor)
+                fcntl.fcntl(self._file, fcntl.F_OFD_SETLK, _UNLOCK_ALL)
+                self._file.close()
 
     def __enter__(self) -> "Claim":
         return self
@@ -68,8 +69,8 @@ def _lock_on(seat: int) -> bytes:
 
 def _forget_parents_claims() -> None:
     """Close without unlocking: the seats stay the parent's, and come free when it dies."""
-    while _open_claims:
-        os.close(_open_claims.pop()._descriptor)
+    for file in _open_claims:
+        file.close()
     _fork_guard.release()
 
 

@@ -3,26 +3,22 @@
 import os
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
-from shmcons.arguments import duration, whole
+from shmcons.arguments import duration
 from shmcons.blocks.block import Block, reattach
 from shmcons.blocks.named import open_named, require
 from shmcons.blocks.seats import Claim
 from shmcons.errors import BlockError, MissingBlockError, SeatError
 from shmcons.handles.agreement_plan import Plan, new_plan, plan_of, wanted_settings
-from shmcons.handles.values import TAG_BYTES, decode, encode
+from shmcons.handles.agreement_reader import Reader, admit_slot, admit_value
+from shmcons.handles.decision import Decision as Decision
+from shmcons.handles.values import decode
 from shmcons.registers.port import Port
 
 TIMEOUT = 10.0
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.02  # seconds between looks for a seat
-
-
-class Decision(NamedTuple):
-    value: Any
-    won: bool
-    """True for at most one call per slot. A winner can die before it acts, so this is not a lock."""
 
 
 class Agreement:
@@ -48,24 +44,17 @@ class Agreement:
 
     def _adopt(self, block: Block, plan: Plan, timeout: float) -> None:
         self._path, self._header, self._plan, self._timeout = block.path, block.header, plan, timeout
-        # Threads share this port, so it only loads and is never shifted. A call that stores makes its own.
-        self._attached: tuple[Block, Port] | None = block, Port(block.registers)
+        self._attached: tuple[Block, Reader] | None = block, Reader(block.registers, plan)
 
     def propose(self, value: Any, slot: int = 0) -> Decision:
         """The slot's decision. It waits only if every seat is held, and then for at most `timeout`."""
         block, reader = self._attached or _closed()
-        data, plan = encode(value), self._plan
-        slot = _admit(plan, data, slot)
-        decided = plan.reduction.peek(reader, slot)
-        if decided is None:
-            return _take_part(block, plan, data, slot, self._timeout)
-        return Decision(decode(decided), False)
+        return reader.answer(value, slot) or _take_part(block, self._plan, value, slot, self._timeout)
 
     def peek(self, slot: int = 0) -> Decision | None:
         """The slot's decision, or None if there is none yet. It takes no seat and never waits."""
         _, reader = self._attached or _closed()
-        decided = self._plan.reduction.peek(reader, whole("slot", slot, 0, self._plan.slots - 1))
-        return None if decided is None else Decision(decode(decided), False)
+        return reader.peek(slot)
 
     def remove(self) -> None:
         """Take the name away. Open handles keep the old decisions, and new callers start afresh."""
@@ -120,41 +109,33 @@ def propose_once(
     name: str, value: Any, slot: int, wanted: dict[str, Any], timeout: float, create: bool = True
 ) -> Decision:
     """Open, propose and close. A proposal that is refused creates no block."""
-    data, timeout = encode(value), duration("timeout", timeout, allow_zero=True)
-    block, plan = _open(name, wanted, create, data, slot)
-    slot = _admit(plan, data, slot)
-    decided = plan.reduction.peek(Port(block.registers), slot)
-    if decided is None:
-        return _take_part(block, plan, data, slot, timeout)
-    return Decision(decode(decided), False)
+    if timeout is not TIMEOUT:
+        timeout = duration("timeout", timeout, allow_zero=True)
+    block, plan = _open(name, wanted, create, value, slot)
+    return Reader(block.registers, plan).answer(value, slot) or _take_part(block, plan, value, slot, timeout)
 
 
 def _open(
-    name: str, wanted: dict[str, Any], create: bool, data: bytes = b"", slot: int = 0
+    name: str, wanted: dict[str, Any], create: bool, value: Any = b"", slot: int = 0
 ) -> tuple[Block, Plan]:
-    def blueprint() -> tuple[dict[str, Any], int]:
+    def blueprint() -> "tuple[dict[str, Any], int]":  # quoted, or every call would build that type
         plan = new_plan(wanted)
-        _admit(plan, data, slot)
+        _admit(plan, value, slot)
         return plan.settings, plan.layout.words
 
     block = open_named(name, blueprint if create else None)
     plan = plan_of(block)
-    require(name, plan.settings, wanted)
+    if wanted:
+        require(name, plan.settings, wanted)
     return block, plan
 
 
-def _admit(plan: Plan, data: bytes, slot: int) -> int:
-    if len(data) - TAG_BYTES > plan.max_bytes:
-        raise ValueError(
-            f"the value takes {len(data) - TAG_BYTES:,} bytes, and max_bytes is {plan.max_bytes:,}; "
-            "a larger max_bytes needs a new block"
-        )
-    if type(slot) is int and 0 <= slot < plan.slots:
-        return slot
-    return whole("slot", slot, 0, plan.slots - 1)
+def _admit(plan: Plan, value: Any, slot: int) -> tuple[bytes, int]:
+    return admit_value(value, plan.max_bytes), admit_slot(slot, plan.slots)
 
 
-def _take_part(block: Block, plan: Plan, data: bytes, slot: int, timeout: float) -> Decision:
+def _take_part(block: Block, plan: Plan, value: Any, slot: int, timeout: float) -> Decision:
+    data, slot = _admit(plan, value, slot)
     port = Port(block.registers, int.from_bytes(os.urandom(8), "little"))
     deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE
     with Claim(block) as claim:

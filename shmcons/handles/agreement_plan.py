@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from shmcons.arguments import MAX_PROCS, whole
 from shmcons.blocks.block import Block
+from shmcons.blocks.header import encode_settings
 from shmcons.blocks.named import require
 from shmcons.errors import BlockError
 from shmcons.handles.values import TAG_BYTES
@@ -15,7 +16,7 @@ from shmcons.protocols.registry import DEFAULT, Instance, build, check_built_in
 from shmcons.registers.layout import Layout
 
 KIND = "agreement"
-DEFAULTS = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": DEFAULT}
+DEFAULTS: dict[str, Any] = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": DEFAULT}
 MAX_BLOCK_BYTES = 1 << 32  # every page is reserved at creation, so a slip of the finger must not take all RAM
 
 
@@ -46,13 +47,7 @@ def wanted_settings(
 
 def new_plan(wanted: dict[str, Any]) -> Plan:
     """The plan of a block yet to be made, with this release's defaults and constants."""
-    plan = _plan(**{**DEFAULTS, **wanted})
-    if (size := 8 * plan.layout.words) > MAX_BLOCK_BYTES:
-        raise ValueError(
-            f"these settings need {size:,} bytes, and the limit is {MAX_BLOCK_BYTES:,}; "
-            "lower procs, slots or max_bytes"
-        )
-    return plan
+    return _new_plan(**{**DEFAULTS, **wanted})
 
 
 def plan_of(block: Block) -> Plan:
@@ -66,6 +61,16 @@ def plan_of(block: Block) -> Plan:
 
 
 @lru_cache(maxsize=64)
+def _new_plan(procs: int, slots: int, max_bytes: int, protocol: str) -> Plan:
+    plan = _plan(procs, slots, max_bytes, protocol, Constants())
+    # A block that its attachers would lay out differently must never get a name.
+    recorded = _recorded_plan(encode_settings(plan.settings))
+    if recorded is None or recorded.layout.regions != plan.layout.regions:
+        raise BlockError(f"{protocol} for procs={procs} cannot be rebuilt from its own constants")
+    return recorded
+
+
+@lru_cache(maxsize=64)
 def _recorded_plan(settings_json: bytes) -> Plan | None:
     settings = json.loads(settings_json)
     try:
@@ -76,9 +81,9 @@ def _recorded_plan(settings_json: bytes) -> Plan | None:
     return plan if plan.settings == settings else None  # nothing ignored, and nothing taken from a default
 
 
-@lru_cache(maxsize=64)
-def _plan(procs: int, slots: int, max_bytes: int, protocol: str, constants: Constants | None = None) -> Plan:
-    binary, layout = build(protocol, procs, constants or Constants()), Layout()
+def _plan(procs: int, slots: int, max_bytes: int, protocol: str, constants: Constants) -> Plan:
+    _limit(procs * slots * max_bytes)  # first, so that every address fits a C long
+    binary, layout = build(protocol, procs, constants), Layout()
     reduction = Reduction(
         procs,
         layout,
@@ -86,6 +91,15 @@ def _plan(procs: int, slots: int, max_bytes: int, protocol: str, constants: Cons
         lambda count: Instances(layout, count, binary.words, binary.propose),
         slots,
     )
+    _limit(8 * layout.words)
     shape = {"procs": procs, "slots": slots, "max_bytes": max_bytes, "protocol": protocol}
     settings = {"kind": KIND, **shape, "constants": binary.constants}
     return Plan(settings, slots, max_bytes, binary, reduction, layout)
+
+
+def _limit(size: int) -> None:
+    if size > MAX_BLOCK_BYTES:
+        raise ValueError(
+            f"these settings need at least {size:,} bytes, and the limit is {MAX_BLOCK_BYTES:,}; "
+            "lower procs, slots or max_bytes"
+        )

@@ -1,4 +1,4 @@
-"""Users' values as bytes: a tag, then the bytes themselves or JSON. Shared data is never unpickled."""
+"""Users' values as bytes: a tag, then bytes, text, digits or JSON. Shared data is never unpickled."""
 
 import json
 import math
@@ -7,24 +7,28 @@ from typing import Any
 TAG_BYTES = 1
 MAX_DEPTH = 100  # so that what one process can write, another can parse however deep its stack
 
-_BYTES, _JSON = b"b", b"j"
+_BYTES, _TEXT, _INTEGER, _JSON = b"b", b"s", b"i", b"j"
 _encode_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
-_decode_json = json.JSONDecoder().raw_decode
 
 
 def encode(value: Any) -> bytes:
     """Refuses whatever `decode` would not give back equal and of the same type."""
     if type(value) is bytes:
         return _BYTES + value
+    if type(value) is str:
+        return _TEXT + value.encode("utf-8", "surrogatepass")
     if type(value) is int:
-        return _JSON + b"%d" % value  # as the encoder would, without the cost of starting it
+        return _INTEGER + b"%d" % value
     _check(value, 0)
     return _JSON + _encode_json(value).encode("utf-8", "surrogatepass")
 
 
 def decode(data: bytes) -> Any:
-    body = data[TAG_BYTES:]
-    return body if data[:TAG_BYTES] == _BYTES else _decode_json(body.decode("utf-8", "surrogatepass"))[0]
+    tag, body = data[:TAG_BYTES], data[TAG_BYTES:]
+    if tag == _BYTES:
+        return body
+    text = body.decode("utf-8", "surrogatepass")
+    return text if tag == _TEXT else int(text) if tag == _INTEGER else json.loads(text)
 
 
 def _check(value: Any, depth: int) -> None:

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 from shmcons.blocks import block, named, seats
 from shmcons.errors import IncompleteError, NoRoomError
 from shmcons.handles import agreement
+from shmcons.handles.agreement_plan import new_plan
 from shmcons.live.lifetime import end_children, fork_child
 from shmcons.protocols import reduction
 from shmcons.protocols.registry import BUILT_IN
@@ -48,6 +49,8 @@ class NamedRun(NamedTuple):
     stops: int
     violation: str | None
     hang: str | None
+    contested: int = 0
+    """Callers that answered after running binary instances."""
 
 
 class _Caller(NamedTuple):
@@ -64,12 +67,13 @@ def stress_agreement(seed: int) -> NamedRun:
     settings: dict[str, Any] = {"procs": draw.choice([1, 2, 2, 3, 3, 4, 5, 8])}
     settings |= {"protocol": draw.choice(list(BUILT_IN)), "timeout": 2 * PATIENCE}
     callers = _draw_callers(draw)
+    new_plan({key: settings[key] for key in ("procs", "protocol")})  # once here, not in every fork
     with _fresh_name() as name, ExitStack() as cleanup:
         crowd = _Crowd(cleanup, name, settings, callers)
         hang = crowd.run(draw)
     violation = _find_violation(callers, crowd.answers)
     kills, stops = (crowd.struck.count(fault) for fault in (signal.SIGKILL, signal.SIGSTOP))
-    return NamedRun(len(callers), settings["procs"], kills, stops, violation, hang)
+    return NamedRun(len(callers), settings["procs"], kills, stops, violation, hang, crowd.contested)
 
 
 def _draw_callers(draw: random.Random) -> list[_Caller]:
@@ -124,6 +128,7 @@ class _Crowd:
         self, cleanup: ExitStack, name: str, settings: dict[str, Any], callers: list[_Caller]
     ) -> None:
         self.answers: dict[int, agreement.Decision] = {}
+        self.contested = 0
         self.struck: list[signal.Signals | None] = []
         self._callers, self._seats = callers, settings["procs"]
         self._running: set[int] = set()
@@ -164,7 +169,9 @@ class _Crowd:
             return f"caller {index} failed: {detail}"
         self._running.discard(index)
         if event == "answer":
-            self.answers[index] = agreement.Decision(*detail)
+            value, won, contested = detail
+            self.answers[index] = agreement.Decision(value, won)
+            self.contested += contested
         else:
             self._strike(index, by_parent=event == "strike me")
         return None
@@ -210,16 +217,17 @@ def _call(
     def tell(event: str, detail: object = None) -> None:
         os.write(report, json.dumps([index, event, detail]).encode() + b"\n")  # short, and so atomic
 
-    draw, countdown = random.Random(caller.seed), caller.line
+    draw, countdown, contested = random.Random(caller.seed), caller.line, False
     pause_odds = {"reduction": draw.choice([0.05, 0.3, 0.6])}
 
     def on_line(frame: FrameType, event: str, _: object) -> Any:
-        nonlocal countdown
+        nonlocal countdown, contested
         stage = _STAGE_OF_FILE.get(frame.f_code.co_filename)
         if stage is None:
             return None
         if event == "call":
             stage = "instance" if frame.f_code is reduction.Instances.__call__.__code__ else None
+            contested |= stage == "instance"
         if caller.fault and stage == caller.stage and (countdown := countdown - 1) == 0:
             tell("strike me" if stage == "instance" else "struck")
             if stage != "instance":
@@ -235,7 +243,7 @@ def _call(
         sys.settrace(on_line)
         decision = agreement.Agreement(name, **settings).propose(caller.value)
         sys.settrace(None)
-        tell("answer", decision)
+        tell("answer", [*decision, contested])
     except Exception as error:
         sys.settrace(None)
         tell(

@@ -16,8 +16,9 @@ from collections.abc import Callable
 
 from shmcons.errors import ViolationError
 from shmcons.protocols.cells import EMPTY
+from shmcons.protocols.outcomes import Outcomes
 from shmcons.registers.layout import Layout
-from shmcons.registers.payload import load_bytes, store_bytes, words_for
+from shmcons.registers.payload import store_bytes
 from shmcons.registers.port import Port
 
 ProposeBit = Callable[[Port, int, int, int], int]
@@ -38,14 +39,12 @@ class Reduction:
         self.procs = procs
         self.slots = slots
         self.bits = (procs - 1).bit_length()
-        self.value_words = words_for(max_bytes)
-        self.decided = layout.add("DECIDED", slots).start  # seat + 1; all writers store the same
         self.latest = layout.add("LATEST", slots, stage="shortcut").start  # seat + 1
         self.door = layout.add("DOOR", slots, stage="shortcut").start
         self.first = layout.add("FIRST", slots, stage="shortcut").start  # seat + 1
         self.contested = layout.add("CONTESTED", slots, stage="shortcut").start
-        self.published = layout.add("PUBLISHED", procs, slots, stage="values").start  # length + 1
-        self.values = layout.add("VALUE", procs, slots, self.value_words, stage="values").start
+        self.outcomes = Outcomes(procs, layout, max_bytes, slots)
+        self.decided, self.published = self.outcomes.decided, self.outcomes.published
         self.propose_bit = lay_out_instances(slots * self.bits)
 
     def propose(self, port: Port, value: bytes, seat: int, slot: int = 0) -> tuple[bytes, bool]:
@@ -58,15 +57,14 @@ class Reduction:
 
     def peek(self, port: Port, slot: int = 0) -> bytes | None:
         """The decided value, or None if no call has returned yet. It needs no seat."""
-        decided = port.load(self.decided + slot)
-        return None if decided == EMPTY else self.value_of(port, decided - 1, slot)
+        return self.outcomes.peek(port, slot)
 
     def publish(self, port: Port, value: bytes, seat: int, slot: int) -> bool:
         """False if an earlier holder of the seat has published: this call then proposes that value."""
         if self.has_published(port, seat, slot):
             return False
         record = seat * self.slots + slot
-        store_bytes(port, self.values + record * self.value_words, value)
+        store_bytes(port, self.outcomes.place_of(record, len(value)), value)
         port.store(self.published + record, len(value) + 1)  # stores become visible in order
         return True
 
@@ -74,9 +72,7 @@ class Reduction:
         return port.load(self.published + seat * self.slots + slot) != EMPTY
 
     def value_of(self, port: Port, seat: int, slot: int) -> bytes:
-        record = seat * self.slots + slot
-        length = port.load(self.published + record) - 1
-        return load_bytes(port, self.values + record * self.value_words, length)
+        return self.outcomes.value_of(port, seat, slot)
 
     def is_uncontested(self, port: Port, seat: int, slot: int) -> bool:
         port.store(self.latest + slot, seat + 1)

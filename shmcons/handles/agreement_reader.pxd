@@ -1,0 +1,21 @@
+cimport cython
+
+from shmcons.handles.values cimport decode, encode
+from shmcons.protocols.outcomes cimport Outcomes
+from shmcons.registers.port cimport Port
+
+cdef object _new_tuple
+
+
+@cython.final
+cdef class Reader:
+    cdef Port port
+    cdef Outcomes outcomes
+    cdef long slots, max_bytes
+
+    cpdef answer(self, value, slot)
+    cpdef peek(self, slot)
+
+
+cpdef bytes admit_value(value, long max_bytes)
+cpdef long admit_slot(slot, long slots) except -1

@@ -1,0 +1,47 @@
+"""The whole of a late call: check the proposal, and read the decision.
+
+Most calls are late and run with cold caches, where each Python frame costs more than the loads do. So this is
+compiled. It never stores or shifts its port, so threads can share one.
+"""
+
+from shmcons.arguments import whole
+from shmcons.handles.agreement_plan import Plan
+from shmcons.handles.decision import Decision
+from shmcons.handles.values import TAG_BYTES, decode, encode
+from shmcons.registers.port import Port
+
+_new_tuple = tuple.__new__  # Decision() itself is a Python frame
+
+
+class Reader:
+    def __init__(self, registers: memoryview, plan: Plan) -> None:
+        self.port = Port(registers)
+        self.outcomes = plan.reduction.outcomes
+        self.slots = plan.slots
+        self.max_bytes = plan.max_bytes
+
+    def answer(self, value: object, slot: int) -> Decision | None:
+        """As `peek`, but a value that could not be proposed is refused, however late it comes."""
+        admit_value(value, self.max_bytes)
+        return self.peek(slot)
+
+    def peek(self, slot: int) -> Decision | None:
+        decided = self.outcomes.peek(self.port, admit_slot(slot, self.slots))
+        return None if decided is None else _new_tuple(Decision, (decode(decided), False))
+
+
+def admit_value(value: object, max_bytes: int) -> bytes:
+    data = encode(value)
+    size = len(data) - TAG_BYTES
+    if size > max_bytes:
+        raise ValueError(
+            f"the value takes {size:,} bytes, and max_bytes is {max_bytes:,}; "
+            "a larger max_bytes needs a new block"
+        )
+    return data
+
+
+def admit_slot(slot: int, slots: int) -> int:
+    if type(slot) is int and 0 <= slot < slots:
+        return slot
+    return whole("slot", slot, 0, slots - 1)

@@ -1,0 +1,36 @@
+"""The reduction's registers that say what was decided. A late caller runs nothing else, so it is compiled."""
+
+from shmcons.registers.layout import Layout
+from shmcons.registers.payload import load_bytes, words_for
+from shmcons.registers.port import Port
+
+SHORT_BYTES = 64  # short values lie close together, so that reading one seldom costs a page fault
+
+
+class Outcomes:
+    def __init__(self, procs: int, layout: Layout, max_bytes: int, slots: int) -> None:
+        self.slots = slots
+        self.short_bytes = min(max_bytes, SHORT_BYTES)
+        self.short_words = words_for(self.short_bytes)
+        self.long_words = words_for(max_bytes) if max_bytes > SHORT_BYTES else 0
+        self.decided = layout.add("DECIDED", slots).start  # seat + 1; all writers store the same
+        self.published = layout.add("PUBLISHED", procs, slots, stage="values").start  # length + 1
+        self.short_values = layout.add("VALUE", procs, slots, self.short_words, stage="values").start
+        self.long_values = layout.add("LONG_VALUE", procs, slots, self.long_words, stage="values").start
+
+    def peek(self, port: Port, slot: int) -> bytes | None:
+        decided = port.load(self.decided + slot)
+        return None if decided == 0 else self.value_of(port, decided - 1, slot)
+
+    def value_of(self, port: Port, seat: int, slot: int) -> bytes:
+        record = seat * self.slots + slot
+        address = self.published + record
+        if not 0 <= address < port.size:  # the seat came from shared memory, and a compiled load is unchecked
+            raise ValueError(f"the block is damaged: it names seat {seat}")
+        length = port.load(address) - 1
+        return load_bytes(port, self.place_of(record, length), length)
+
+    def place_of(self, record: int, length: int) -> int:
+        if length <= self.short_bytes:
+            return self.short_values + record * self.short_words
+        return self.long_values + record * self.long_words
