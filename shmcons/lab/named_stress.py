@@ -37,7 +37,7 @@ _STAGE_OF_FILE = {
     agreement.__file__: "handle",
     reduction.__file__: "reduction",
 }
-_AIMS = [("opening", 50), ("seat", 18), ("reduction", 25), ("reduction", 60), ("instance", 3)]
+_AIMS = [("opening", 50), ("seat", 18), ("reduction", 22), ("reduction", 45), ("instance", 2)]
 """A stage, and about how many lines a caller runs in it (for "instance": how many it enters)."""
 
 
@@ -219,9 +219,10 @@ def _call(
 
     draw, countdown, contested = random.Random(caller.seed), caller.line, False
     pause_odds = {"reduction": draw.choice([0.05, 0.3, 0.6])}
+    lines_to_nap = draw.randint(8, 20)  # about where the shortcut lies, so that others catch up and contest
 
     def on_line(frame: FrameType, event: str, _: object) -> Any:
-        nonlocal countdown, contested
+        nonlocal countdown, contested, lines_to_nap
         stage = _STAGE_OF_FILE.get(frame.f_code.co_filename)
         if stage is None:
             return None
@@ -232,6 +233,8 @@ def _call(
             tell("strike me" if stage == "instance" else "struck")
             if stage != "instance":
                 os.kill(os.getpid(), caller.fault)
+        if stage == "reduction" and (lines_to_nap := lines_to_nap - 1) == 0:
+            time.sleep(draw.uniform(0, 0.004))
         if stage and draw.random() < pause_odds.get(stage, 0.03):
             time.sleep(draw.uniform(0, 50e-6))  # a yield would give a CPU hog a whole time slice
         return on_line

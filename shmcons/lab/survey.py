@@ -20,6 +20,8 @@ def survey() -> tuple[list[dict[str, Any]], list[str]]:
             pass
         except BlockError as error:
             problems.append(str(error))
+        except ValueError as error:
+            problems.append(f"{path} is damaged in its registers ({error}); delete that file to start afresh")
     return sorted(blocks, key=lambda block: block["name"]), problems
 
 

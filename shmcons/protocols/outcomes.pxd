@@ -6,13 +6,13 @@ from shmcons.registers.port cimport Port
 
 @cython.final
 cdef class Outcomes:
-    cdef long slots, short_bytes, short_words, long_words, short_values, long_values
+    cdef long procs, slots, short_bytes, short_words, long_words, short_values, long_values
     cdef readonly long decided, published
 
     @cython.locals(decided=long)
     cpdef bytes peek(self, Port port, long slot)
 
-    @cython.locals(record=long, address=long, length=long)
+    @cython.locals(record=long, length=long)
     cpdef bytes value_of(self, Port port, long seat, long slot)
 
     cpdef long place_of(self, long record, long length)

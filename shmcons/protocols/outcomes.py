@@ -9,6 +9,7 @@ SHORT_BYTES = 64  # short values lie close together, so that reading one seldom 
 
 class Outcomes:
     def __init__(self, procs: int, layout: Layout, max_bytes: int, slots: int) -> None:
+        self.procs = procs
         self.slots = slots
         self.short_bytes = min(max_bytes, SHORT_BYTES)
         self.short_words = words_for(self.short_bytes)
@@ -23,11 +24,10 @@ class Outcomes:
         return None if decided == 0 else self.value_of(port, decided - 1, slot)
 
     def value_of(self, port: Port, seat: int, slot: int) -> bytes:
+        if not 0 <= seat < self.procs:  # it came from shared memory, and a compiled load is unchecked
+            raise ValueError(f"the block is damaged: there is no seat {seat}")
         record = seat * self.slots + slot
-        address = self.published + record
-        if not 0 <= address < port.size:  # the seat came from shared memory, and a compiled load is unchecked
-            raise ValueError(f"the block is damaged: it names seat {seat}")
-        length = port.load(address) - 1
+        length = port.load(self.published + record) - 1
         return load_bytes(port, self.place_of(record, length), length)
 
     def place_of(self, record: int, length: int) -> int:

@@ -1,0 +1,35 @@
+import json
+import runpy
+import subprocess
+import sys
+
+from support import ROOT
+
+
+def test_the_benchmark_reports_what_a_fault_does_to_each_contender(monkeypatch, capsys):
+    script = ROOT / "scripts/bench_agreement.py"
+    arguments = ["--workers", "3", "--rounds", "3", "--patience", "1", "--json"]
+    done = subprocess.run([sys.executable, script, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    result = json.loads(done.stdout)
+
+    (timing,) = result["timings"]
+    assert timing["contenders"]["symlink"]["wall_ratio"] == 1
+    assert timing["contenders"]["shmcons slot, forced contest"]["contested"]["rounds"] == 3
+    assert ("redis" in timing["contenders"]) != ("redis" in result["skipped"])
+    outcomes = {
+        (name, fault): row[fault]["outcome"]
+        for name, row in result["faults"].items()
+        for fault in ("killed", "stopped")
+    }
+    assert {key: outcome for key, outcome in outcomes.items() if outcome != "agreed"} == {
+        ("multiprocessing.Lock", "killed"): "blocked",
+        ("multiprocessing.Lock", "stopped"): "blocked",
+        ("filelock", "stopped"): "blocked",
+        ("sqlite", "stopped"): "blocked",
+    }
+
+    monkeypatch.syspath_prepend(script.parent)
+    runpy.run_path(str(script))["render"](result)
+    screen = capsys.readouterr().out
+    assert all(name in screen for name in timing["contenders"])

@@ -1,0 +1,87 @@
+"""docs/recipes.md, run as printed."""
+
+import os
+import re
+import shlex
+import signal
+import socket
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from agreement_support import file_of
+from support import ROOT, eventually
+
+from shmcons.lab.survey import survey
+
+
+@pytest.fixture
+def place():
+    with tempfile.TemporaryDirectory() as directory:  # short enough for a socket's path
+        yield Path(directory).resolve()
+
+
+def lay_out(heading, place):
+    """Write the section's files. Gives its command, and the options to run that with."""
+    sections = (ROOT / "docs/recipes.md").read_text().split("\n## ")
+    (section,) = [section for section in sections if section.startswith(heading)]
+    *files, command = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
+    for text in files:
+        (place / text.splitlines()[0].removeprefix("# ")).write_text(text)
+    path = f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"
+    return command, {"cwd": place, "env": {"PATH": path, "HOME": str(place), "TMPDIR": str(place)}}
+
+
+def get(address):
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(30)
+        try:
+            client.connect(str(address))
+            client.sendall(b"GET /page HTTP/1.0\r\n\r\n")
+            return client.makefile("rb").read().partition(b"\r\n\r\n")[2].split()
+        except (FileNotFoundError, ConnectionError):
+            return None
+
+
+def test_gunicorn_workers_and_their_replacements_share_one_key(place):
+    command, options = lay_out("gunicorn", place)
+    block, signatures = file_of(f"{place}: signing key"), {}
+    with subprocess.Popen(shlex.split(command), stderr=subprocess.DEVNULL, **options) as server:
+        try:
+            while len(signatures) < 6:  # more than it starts with
+                pid, signature = eventually(lambda: get(place / "app.sock"))
+                if pid not in signatures:
+                    signatures[pid] = signature
+                    os.kill(int(pid), signal.SIGKILL)
+            assert block.exists()
+        finally:
+            server.send_signal(signal.SIGINT)
+    left = block.exists()
+    block.unlink(missing_ok=True)
+    assert len(set(signatures.values())) == 1
+    assert not left
+
+
+def test_xdist_workers_share_one_dataset(place):
+    command, options = lay_out("pytest-xdist", place)
+    runs = lambda: {block["name"] for block in survey()[0] if block["name"].startswith("test run ")}  # noqa: E731
+    before = runs()
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
+    assert "12 passed" in done.stdout, done.stdout + done.stderr
+    seen = [entry.attrib for entry in ElementTree.parse(place / "report.xml").iter("property")]
+    assert len({entry["name"] for entry in seen}) == 3
+    assert len({entry["value"] for entry in seen}) == 1
+    assert runs() <= before
+
+
+def test_copies_of_a_shell_script_keep_one_directory(place):
+    command, options = lay_out("A shell script", place)
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    (kept,) = place.glob("work.*")
+    assert done.stdout.splitlines() == [str(kept)] * 4
+    assert (kept / "started").read_text()
+    assert not file_of(f"nightly in {place}").exists()
