@@ -7,6 +7,9 @@ The contenders take turns, in a new order each time. A round has two measures:
   wall  from the wake-up until the last worker has its answer. Waking costs everyone the same, which
         pulls these ratios towards 1; the row "harness only" shows how much.
   call  the mean time that a worker spent inside its call.
+
+On a few cores, shmcons calls seldom overlap enough to run the binary protocol. So the report counts those
+that did, and the rows "forced contest" close the shortcut beforehand. The defaults need 400 MB of /dev/shm.
 """
 
 import argparse

@@ -1,0 +1,1 @@
+"""What `shmcons check` explores: small casts of processes that call the production classes."""

@@ -1,0 +1,71 @@
+"""The race, with any coin at all and a bound on rounds."""
+
+from collections.abc import Callable, Hashable
+
+from shmcons.errors import IncompleteError
+from shmcons.lab.checks.scenario import ANY, EACH_BIT_WINS, Racing, Scenario, consensus
+from shmcons.protocols.cells import UNDECIDED
+from shmcons.protocols.coin import Coin
+from shmcons.protocols.race import Race
+from shmcons.registers.layout import Layout
+from shmcons.registers.port import Port
+from shmcons.sim.explorer.graph import call
+from shmcons.sim.explorer.relay import RelayProposer
+from shmcons.sim.explorer.system import Role, Snapshot, System
+
+_HANDED_OVER = 100  # plus the bit: no protocol returns this of its own accord
+
+
+class BoundedRace:
+    """The production race, a turn at a time. A process that runs out of rounds stops."""
+
+    def __init__(self, procs: int, layout: Layout, rounds: int) -> None:
+        self.race = Race(procs, layout, Coin(), rounds)
+
+    def enter(self, port: Port, bit: int, seat: int) -> Hashable:
+        self.race.enter(port, bit, seat)
+        return call(self.turn, seat)
+
+    def turn(self, port: Port, seat: int) -> Hashable:
+        try:
+            decision = self.race.turn(port, seat)
+        except IncompleteError:
+            return None
+        return call(self.turn, seat) if decision == UNDECIDED else decision
+
+    def is_in_last_round(self, snapshot: Snapshot) -> bool:
+        return snapshot.words[self.race.rounds] >> 2 == self.race.last_round
+
+
+class HandOver:
+    """Takes the race's place behind another protocol. With no `race`, a process stops as it would enter."""
+
+    def __init__(self, race: BoundedRace | None) -> None:
+        self.race = race
+        self.backup = RelayProposer(lambda port, bit, seat: _HANDED_OVER + bit)
+
+    def follow(self, returned: int, seat: int) -> Hashable:
+        """What to do once the protocol in front has returned."""
+        if returned < _HANDED_OVER:
+            return returned
+        bit = returned - _HANDED_OVER
+        return Racing(bit) if self.race is None else call(self.race.enter, bit, seat)
+
+    def happened(self, snapshot: Snapshot) -> bool:
+        if self.race is None:
+            return any(isinstance(result, Racing) for result in snapshot.returned)
+        return self.race.is_in_last_round(snapshot)
+
+
+def proposers(procs: int, propose: Callable[[Port, int, int], Hashable]) -> list[list[Role]]:
+    return [
+        [Role(call(propose, bit, seat), f"proposes {bit}", bit) for bit in (0, 1)] for seat in range(procs)
+    ]
+
+
+def race(procs: int, rounds: int) -> Scenario:
+    layout = Layout()
+    bounded = BoundedRace(procs, layout, rounds)
+    system = System(proposers(procs, bounded.enter), (0,) * layout.words, restarts=ANY)
+    sometimes = {**EACH_BIT_WINS, "the last round is reached": bounded.is_in_last_round}
+    return Scenario(system, layout.regions, consensus, sometimes)

@@ -1,0 +1,70 @@
+"""A scenario, and the properties that several scenarios share."""
+
+import math
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from shmcons.protocols.constants import Constants
+from shmcons.registers.layout import Region
+from shmcons.registers.port import Port
+from shmcons.sim.explorer.system import Snapshot, System
+
+ANY = math.inf
+"""No limit on restarts. Any number of calls then take part, `procs` of them at a time."""
+
+Sometimes = Mapping[str, Callable[[Snapshot], object]]
+
+
+class Scenario(NamedTuple):
+    system: System
+    regions: Sequence[Region]
+    judge: Callable[[Snapshot], str | None]
+    """Says what is wrong with a state, if anything."""
+    sometimes: Sometimes
+    """Each must be true in some state, or the search has shown nothing."""
+
+
+@dataclass(frozen=True)
+class Racing:
+    """What a process returns in place of entering the race."""
+
+    bit: int
+
+    def __str__(self) -> str:
+        return f"to the race, with {self.bit}"
+
+
+def consensus(snapshot: Snapshot) -> str | None:
+    """Agreement and validity. The race decides some entrant's bit, so an entrant must keep both possible."""
+    returned = snapshot.returned
+    decided = {bit for bit in (0, 1) if bit in returned}
+    racing = {bit for bit in (0, 1) if Racing(bit) in returned}
+    if len(decided) > 1:
+        return "agreement is broken: both 0 and 1 were decided"
+    if decided and racing - decided:
+        return f"agreement is broken: {min(decided)} was decided, and the race starts with {1 - min(decided)}"
+    if invented := (decided | racing) - snapshot.inputs:
+        return f"validity is broken: nobody proposed {min(invented)}"
+    return None
+
+
+def has_returned(*results: object) -> Callable[[Snapshot], bool]:
+    return lambda snapshot: snapshot.returned.issuperset(results)
+
+
+def wins_a_contest(bit: int) -> Callable[[Snapshot], bool]:
+    return lambda snapshot: bit in snapshot.returned and len(snapshot.inputs) == 2
+
+
+EACH_BIT_WINS: Sometimes = {f"{bit} wins a contest": wins_a_contest(bit) for bit in (0, 1)}
+
+
+def observer(snapshot: Snapshot, seed: int = 0) -> Port:
+    """The port of someone who arrives now, and sees no store that is still buffered."""
+    return Port(array("Q", snapshot.words), seed)
+
+
+def small_constants(**sizes: int) -> dict[str, int]:
+    return Constants(clock_arrays=1, clock_cells=1, radix=2, **sizes).resolve(2)

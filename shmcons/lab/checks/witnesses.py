@@ -1,0 +1,85 @@
+"""The witness rule (Lemma 18): whatever the votes, no two outputs are witnesses for opposite bits."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
+from itertools import chain, permutations
+
+from shmcons.lab.checks.scenario import Scenario, observer, small_constants
+from shmcons.protocols.aumann_bender.counting import Counting
+from shmcons.protocols.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.cells import ONE, UNDECIDED, ZERO
+from shmcons.registers.layout import Layout
+from shmcons.registers.port import Port
+from shmcons.sim.explorer.graph import call
+from shmcons.sim.explorer.system import Role, Snapshot, System
+
+Cell = tuple[int, int]  # level, index
+Script = tuple[Cell, ...]
+
+
+class Count:
+    """A counting butterfly over split votes, and the exit stage that reads it."""
+
+    def __init__(self, procs: int, **sizes: int) -> None:
+        self.layout = Layout()
+        votes = self.layout.add("C", 2)
+        self.counting = Counting(self.layout, small_constants(vote_cells=2, **sizes), votes.start)
+        self.exit_stage = ExitStage(procs, self.layout, self.counting.outputs)
+        self.words = (ZERO, ONE) + (0,) * (self.layout.words - votes.stop)
+        # A probe draws its output, so we keep a seed that draws each.
+        width = self.counting.wiring.width
+        self.seeds = list({Port(bytearray(), seed).below(width): seed for seed in range(64 * width)}.values())
+
+    def fill(self, port: Port, script: Script, seat: int) -> Hashable:
+        self.counting.fill(port, *script[0], seat)
+        return call(self.fill, script[1:], seat) if script[1:] else None
+
+    def cone(self, level: int, index: int) -> list[Cell]:
+        """The cells above the inputs that feed this one, and then itself."""
+        if level == 1:
+            return [(level, index)]
+        wiring = self.counting.wiring
+        first, stride = wiring.first_predecessor(level, index), wiring.stride[level]
+        below = [self.cone(level - 1, first + digit * stride) for digit in range(wiring.fan_in[level])]
+        return [*chain(*below), (level, index)]
+
+    def scenario(self, scripts: Sequence[Iterable[Script]], restarts: int) -> Scenario:
+        """Each output must have one writer. It then stays valid, so a state shows every witness so far."""
+
+        @lru_cache(maxsize=1)
+        def witnesses(snapshot: Snapshot) -> set[int]:
+            return {self.exit_stage.probe(observer(snapshot, seed), 0) for seed in self.seeds} - {UNDECIDED}
+
+        def judge(snapshot: Snapshot) -> str | None:
+            return "there are witnesses for both 0 and 1" if len(witnesses(snapshot)) > 1 else None
+
+        seats = [
+            [Role(call(self.fill, script, seat), f"fills the cells {list(script)}") for script in choices]
+            for seat, choices in enumerate(scripts)
+        ]
+        sometimes = {
+            "0 has a witness": lambda snapshot: 0 in witnesses(snapshot),
+            "1 has a witness": lambda snapshot: 1 in witnesses(snapshot),
+        }
+        return Scenario(System(seats, self.words, restarts=restarts), self.layout.regions, judge, sometimes)
+
+
+def contended(procs: int, restarts: int) -> Scenario:
+    """Two inputs with two writers each, and two outputs. A process fills its cells in any order."""
+    inputs = [(0, 0), (0, 1)]
+    if procs == 2:
+        shares = [[*inputs, (1, 0)], [*inputs, (1, 1)]]
+    else:
+        shares = [[inputs[0], (1, 0)], [inputs[1], (1, 1)], inputs]
+    return Count(procs, counting_cells=2).scenario([permutations(share) for share in shares], restarts)
+
+
+def wide(procs: int, cells: int) -> Scenario:
+    """Each process fills its own share of the inputs, and then its way to an output."""
+    count = Count(procs, counting_cells=cells)
+    inputs, wiring = count.counting.inputs.count, count.counting.wiring
+    scripts = []
+    for seat in range(procs):
+        share = [(0, index) for index in range(inputs) if index * procs // inputs == seat]
+        scripts.append([(*share, *count.cone(wiring.depth, seat * wiring.width // procs))])
+    return count.scenario(scripts, 0)

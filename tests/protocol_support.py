@@ -1,0 +1,91 @@
+"""Simulated runs that a test can look inside, with constants that tuning does not move."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from shmcons.lab.plan import choose_entrants
+from shmcons.protocols.constants import Constants
+from shmcons.protocols.registry import Instance, build
+from shmcons.registers.port import Port
+from shmcons.sim.engine import Simulation
+from shmcons.sim.registry import make_scheduler
+
+PROCS = 16
+SPLIT = (0, 1) * (PROCS // 2)
+SMALL = Constants(
+    clock_arrays=3,
+    clock_cells=16,
+    clock_sample=12,
+    clock_zeros=0,
+    folded_clock=0,
+    radix=2,
+    coins=10,
+    coin_cells=4,
+    coin_odds=6,
+    coin_input_fills=4,
+    coin_fills=4,
+    transfer_cells=16,
+    vote_cells=32,
+    vote_sample=12,
+    coin_sample=6,
+    vote_writes=2,
+    counting_cells=16,
+    counting_fills=8,
+    exit_probes=80,
+    budget=10**6,
+    rival_rounds=8,
+)
+STARVED = dict(clock_arrays=1, clock_cells=2, clock_sample=1, coins=1, vote_cells=4, vote_sample=1)  # noqa: C408
+
+
+class Run:
+    def __init__(self, instance, inputs, schedule="lockstep", seed=0, memory="sc", restart=0):
+        self.regions = {region.name: region for region in instance.regions}
+        self.events = []
+        entrants = choose_entrants(list(inputs), seed, instance.typical_steps, restart=restart)
+        scheduler, journal = make_scheduler(schedule)[1], lambda *event: self.events.append(event)
+        outcome = Simulation(instance, entrants, scheduler, seed, memory == "tso", False, journal).run()
+        self.attempts = outcome.attempts
+        assert all(attempt.fault or attempt.decision is not None for attempt in self.attempts)
+        self.decisions = {attempt.decision for attempt in self.attempts} - {None}
+        self.fallbacks = sum(attempt.fell_back for attempt in self.attempts)
+        self.words = np.frombuffer(outcome.memory, np.int64)
+
+    def __getitem__(self, name):
+        """A region's final words, in its shape."""
+        region = self.regions[name]
+        return self.words[region.start : region.stop].reshape(region.shape)
+
+    def accesses(self, name, kinds=("load", "store")):
+        """(seat, index in the region, word), in order of time."""
+        region = self.regions[name]
+        start, stop = region.start, region.stop
+        indices = list(np.ndindex(region.shape))
+        return [
+            (seat, indices[address - start], word)
+            for seat, kind, address, word in self.events
+            if kind in kinds and start <= address < stop
+        ]
+
+    def stores(self, name):
+        return self.accesses(name, ["store"])
+
+
+@cache
+def run(inputs=SPLIT, schedule="lockstep", seed=0, protocol="aumann-bender", memory="sc", restart=0, **sizes):
+    return Run(build(protocol, len(inputs), replace(SMALL, **sizes)), inputs, schedule, seed, memory, restart)
+
+
+def run_part(propose, layout, inputs, schedule, seed):
+    instance = Instance("part", len(inputs), {}, tuple(layout.regions), propose, "interpreted", 10, 10**6)
+    return Run(instance, inputs, schedule, seed)
+
+
+def constants(**sizes):
+    return replace(SMALL, **sizes).resolve(PROCS)
+
+
+def fresh_port(layout, seed=0):
+    return Port(bytearray(8 * layout.words), seed)

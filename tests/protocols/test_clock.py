@@ -1,0 +1,59 @@
+from collections import Counter
+
+import pytest
+from protocol_support import SMALL, run
+
+CLOCK = "clock.convergence"
+
+
+def hotness(done):
+    return max(Counter(index for _, index, _ in done.accesses(CLOCK)).values())
+
+
+@pytest.mark.parametrize("schedule", ["lockstep", "random", "solo", "hold"])
+def test_the_clock_does_not_stall(schedule):
+    done = run(schedule=schedule)
+    assert done[CLOCK].any(axis=2).all()
+    assert max(attempt.steps for attempt in done.attempts) < SMALL.budget
+
+
+def test_a_process_never_returns_to_an_array():
+    arrays = {}
+    for seat, index, _ in run(schedule="random").accesses(CLOCK):
+        arrays.setdefault(seat, []).append(index[:2])
+    assert len(arrays) == 16
+    assert all(visited == sorted(visited) for visited in arrays.values())
+
+
+@pytest.mark.parametrize("schedule", ["lockstep", "solo"])
+def test_a_phase_takes_a_number_of_updates_proportional_to_its_cells(schedule):
+    updates = Counter(index[0] for _, index, _ in run(schedule=schedule).stores(CLOCK))
+    cells = SMALL.clock_arrays * SMALL.clock_cells
+    assert len(updates) == SMALL.coins + 1
+    assert all(cells <= count <= 6 * cells for count in updates.values())  # filling 16 cells takes 54 throws
+
+
+def test_an_array_is_left_only_when_most_of_it_is_set():
+    assert run(schedule="solo")[CLOCK].mean(axis=2).min() >= 0.5
+
+
+def test_lemma_24_the_unfolded_clock_gets_no_hotter_with_more_phases():
+    assert hotness(run(coins=31)) < 1.5 * hotness(run(coins=3))
+
+
+def test_the_folded_clock_gets_hotter_with_every_phase():
+    assert hotness(run(coins=31, folded_clock=1)) > 4 * hotness(run(coins=3, folded_clock=1))
+
+
+@pytest.mark.parametrize("schedule", ["lockstep", "solo"])
+def test_the_folded_clock_passes_through_every_phase_in_three_arrays(schedule):
+    done = run(schedule=schedule, folded_clock=1)
+    assert done[CLOCK].shape == (1, 3, SMALL.clock_cells)
+    assert done["C"].any(axis=1).all()
+    assert (len(done.decisions), done.fallbacks) == (1, 0)
+
+
+def test_each_array_of_the_folded_clock_holds_its_own_residue_modulo_3():
+    words = {word for _, _, word in run(folded_clock=1).stores(CLOCK)}  # each is its value, less its array
+    assert len(words) > SMALL.coins
+    assert all(word % 3 == 0 for word in words)
