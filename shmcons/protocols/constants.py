@@ -42,6 +42,8 @@ class Constants:
     coin_sample: int | None = None
     vote_writes: int | None = None
     counting_cells: int | None = None
+    counting_inputs: int | None = None
+    counting_input_fills: int | None = None
     counting_fills: int | None = None
     exit_probes: int | None = None
     budget: int | None = None
@@ -59,9 +61,10 @@ class Constants:
         given = self.overrides()
         size = max(procs, 16)  # P
         log = max(6.0, math.log2(size))  # L
-        radix = given.get("radix", 4)
+        radix = given.get("radix", 8)
         clock_sample = given.get("clock_sample", round(2 * log))
         coin_cells = math.prod(radices(given.get("coin_cells", round(size / log)), radix))
+        counting_cells = given.get("counting_cells", max(4 * size, 3 * size + 48))
         values = {
             "clock_arrays": 2,
             "clock_cells": math.ceil(0.75 * size),
@@ -69,7 +72,7 @@ class Constants:
             "clock_zeros": 8 * clock_sample // 100,
             "folded_clock": 0,
             "radix": radix,
-            "coins": round(log) + 9,
+            "coins": max(15, round(log) + 4),
             "coin_odds": round(1.35 * coin_cells),
             "coin_input_fills": math.ceil(2 * log / 3),
             "coin_fills": math.ceil(2 * log / 3),
@@ -78,13 +81,15 @@ class Constants:
             "vote_sample": round(2 * log),
             "coin_sample": round(log),
             "vote_writes": 1,
-            "counting_fills": round(log) + 2,
+            "counting_inputs": 3,
+            "counting_input_fills": 22,
+            "counting_fills": 8,
             "exit_probes": round(8 * log) + 32,
             "budget": round(128 * size * log**2),
             "rival_rounds": 32,
             **given,
             "coin_cells": coin_cells,
-            "counting_cells": math.prod(radices(given.get("counting_cells", 4 * size), radix)),
+            "counting_cells": math.prod(radices(counting_cells, radix)),
         }
         if values["clock_zeros"] >= clock_sample:
             raise ValueError(f"clock_zeros must be below clock_sample, which is {clock_sample}")

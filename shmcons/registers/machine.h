@@ -4,9 +4,10 @@
 #include <time.h>
 
 #if defined(__x86_64__)
-/* Plain mov. A seq_cst store would compile to xchg, and a C11 fence to a locked or. */
-static inline long shm_load(long *word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
-static inline void shm_store(long *word, long value) { __atomic_store_n(word, value, __ATOMIC_RELEASE); }
+/* Plain mov, in program order: the compiler never reorders, splits or merges volatile accesses. A seq_cst
+   store would compile to xchg, and a C11 fence to a locked or. */
+static inline long shm_load(long *word) { return *(volatile long *)word; }
+static inline void shm_store(long *word, long value) { *(volatile long *)word = value; }
 static inline void shm_fence(void) { __asm__ volatile("mfence" ::: "memory"); }
 #elif defined(__aarch64__)
 /* ldar and stlr are sequentially consistent already, so the fence has nothing left to order. */

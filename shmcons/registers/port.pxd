@@ -46,6 +46,12 @@ cdef class Port(CheckedCalls):
             return self.detour_load(address)
         return shm_load(self.words + address)
 
+    cdef inline long load_any(self, long first, long count) except? -1 nogil:
+        self.steps += 1
+        if shm_rarely(self.steps > self.detour_at):
+            return self.detour_load(first + self.below(count))
+        return shm_load(self.words + first + shm_below(&self.state, count))
+
     cdef inline int store(self, long address, long word) except -1 nogil:
         self.steps += 1
         if shm_rarely(self.steps > self.detour_at):

@@ -61,6 +61,10 @@ class Port:
         self.steps += 1
         return self._words[address] if self._tap is None else self._tap.load(address)
 
+    def load_any(self, first: int, count: int) -> int:
+        """A random one of `count` registers. Compiled, this is the sampling loops' fast path."""
+        return self.load(first + self.below(count))
+
     def store(self, address: int, word: int) -> None:
         address = self._locate(address)
         if type(word) is not int or not 0 <= word <= _WORD:

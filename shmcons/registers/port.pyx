@@ -1,5 +1,6 @@
 """The compiled port. port.py is its interpreted twin, and documents both."""
 
+cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 
@@ -40,6 +41,9 @@ cdef class CheckedCalls:
     def load(self, address):
         return <unsigned long>(<Port?>self).load(checked(self, address))
 
+    def load_any(self, first, count):
+        return self.load(first + self.below(count))
+
     def store(self, address, word):
         cdef unsigned long bits
         try:
@@ -58,6 +62,7 @@ cdef class CheckedCalls:
         (<Port?>self).note_fallback()
 
 
+@cython.no_gc_clear  # the buffer must keep its owner until __dealloc__ releases it
 cdef class Port(CheckedCalls):
     def __cinit__(self, memory=None, seed=0, *, Tap tap=None, long size=0):
         self.state = seed & 0xFFFFFFFFFFFFFFFF

@@ -1,143 +1,159 @@
 """The strongest value-oblivious attack on the coins and the convergence that we know.
 
 The scheduler knows the inputs and sees every address, so if it guesses the coins it can work out each vote.
-It guesses that all are 0, and makes that likelier by leaving holes in the coins' butterflies. Then in each
-phase of the convergence:
-
-1. one driver fills the array with 0s, from a previous array that is still mostly 0;
-2. the 1s that were held back in the previous phase land, and swing that array past the threshold;
-3. the rest of the crowd votes from it, and each is held as soon as it is about to write a 1.
-
-The last array ends up split, so there is no witness. A wrong guess starves the crowd of 1s, unless its late
-writes can swing an array past both thresholds: then the coins do not matter at all. Afterwards it holds
-stores in the counting butterfly. Against a protocol without these arrays it is plain `hold`.
+It guesses that all are 0, and makes that likelier by leaving holes in the coins' butterflies. It then steers
+each array of votes to the share of 1s that keeps the next one split: a vote that would take the array away
+from that share is held, until it would bring it back. If every guess is right, the last array is split and
+there is no witness. One wrong guess makes the votes unanimous. Everywhere else it is plain `hold`.
 """
 
-from collections.abc import Iterator
+from functools import cache
+from math import comb
 
 from shmcons.protocols.cells import EMPTY, ONE, ZERO
 from shmcons.sim.hold import Hold
 from shmcons.sim.scheduler import LOAD, STORE, SeesValues
 
-_SEED_SHARE = 0.25  # of 1s in the first array, which makes up for the crowd's 0 inputs
+_TOLERANCE = 1.5  # cells by which an array may miss its share
+_FILLED = 0.9  # the share of an array's cells that a phase fills, roughly
+_USUAL_SAMPLE = 12  # until it has watched one being taken
 
 
 class Balance(Hold):
     def start(self) -> None:
         super().start()
-        regions = {region.name: region for region in self.view.regions}
-        self.script: Iterator[int] = iter(())
-        if "C" in regions and "clock.convergence" in regions:
-            self.votes, self.clock = regions["C"], regions["clock.convergence"]
-            self.width = self.votes.shape[1]
-            self.believed = [EMPTY] * self.votes.size
-            self.filled, self.ones = [0] * len(self.view.inputs), [0] * len(self.view.inputs)
-            self.script = self.attack()
+        self.regions = {region.name: region for region in self.view.regions}
+        votes = self.regions.get("C") if "clock.convergence" in self.regions else None
+        self.votes = range(votes.start, votes.stop) if votes else range(0)
+        self.arrays, self.width = votes.shape if votes else (0, 1)
+        self.believed = dict.fromkeys(self.votes, EMPTY)
+        self.filled, self.ones = [0] * self.arrays, [0] * self.arrays
+        self.samples: list[list[int]] = [[] for _ in self.view.inputs]
+        self.sample_size = _USUAL_SAMPLE
+        self.pending = [EMPTY] * len(self.view.inputs)  # each seat's latest vote
+        self.latest = -1  # the array being written
+        self.goal = 0.5
 
     def pick(self) -> int:
-        seat = next(self.script, None)
-        return super().pick() if seat is None else seat
+        seat = super().pick()
+        address = self.view.address[seat]
+        if address in self.believed:
+            if self.view.kind[seat] == LOAD:
+                self.samples[seat].append(self.believed[address])
+            elif self.view.kind[seat] == STORE:
+                array, old, new = self.array_of(address), self.believed[address], self.pending[seat]
+                self.believed[address] = new
+                self.filled[array] += old == EMPTY
+                self.ones[array] += (new == ONE) - (old == ONE)
+        return seat
 
-    def attack(self) -> Iterator[int]:
-        view, spoils = self.view, self.spoils
-        self.spoils, self.patience = False, 0.4
-        self.ticks_last_phase = 2 * self.clock.size // self.clock.shape[0]
-        while view.address[seat := super().pick()] != self.clock.start and not self.in_convergence(seat):
-            yield seat
-        self.release()
-        self.landing.clear()
+    def meet_store(self, seat: int, address: int) -> None:
+        if address not in self.believed:
+            super().meet_store(seat, address)
+            return
+        array = self.array_of(address)
+        self.pending[seat] = self.vote_of(seat, array)
+        if array > self.latest:
+            self.open_array(array)
+        harm = self.harm(seat, address) if array == self.latest else 0
+        if harm > 0 and abs(self.excess()) + harm > _TOLERANCE:
+            self.held.setdefault(address, []).append(self.free.pop())
+        else:
+            self.landing.append(seat)
+        if not self.landing and self.cost(best := min(self.held, key=self.cost)) <= 0:
+            self.release(best)
 
-        driver = min(view.runnable, key=lambda seat: view.inputs[seat])
-        crowd = [seat for seat in view.runnable if seat != driver]
-        yield from self.seed_first_array(driver, max(view.runnable, key=lambda seat: view.inputs[seat]))
-        for phase in range(self.votes.shape[0]):
-            yield from self.run_until_vote(driver, phase, 1, 0)
-            for seat in crowd:
-                yield from self.land_votes(seat)
-            # With a big enough swing, hold only those who write 1 whatever the coin.
-            thirds = 2 if phase and self.share(phase - 1) > 0.55 else 1
-            for seat in crowd:
-                yield from self.run_until_vote(seat, phase, thirds, 3)
-        for seat in crowd:
-            if self.share(self.votes.shape[0] - 1) < 0.5:
-                yield from self.land_votes(seat)
-        self.spoils = spoils
+    def open_array(self, array: int) -> None:
+        """Votes held in the array before stay held, since that one is being read."""
+        self.latest = array
+        for address in list(self.held):
+            if address not in self.believed or self.array_of(address) < array - 1:
+                self.release(address)
+        self.goal = 0.5
+        for later in range(self.arrays - 1, array, -1):
+            self.goal = _share_that_yields(round(self.goal, 3), self.coin(later), self.sample_size)
 
-    def in_convergence(self, seat: int) -> bool:
-        return self.clock.start <= self.view.address[seat] < self.votes.stop
+    def open_phase(self) -> None:
+        if not self.is_steering():
+            super().open_phase()
 
-    def seed_first_array(self, zero_holder: int, one_holder: int) -> Iterator[int]:
-        for _ in range(self.width):
-            seat = one_holder if self.share(0) < _SEED_SHARE else zero_holder
-            yield from self.run_until_vote(seat, 0, -1, 3)
-            if self.pending_phase(seat) != 0:
-                return
-            yield from self.land_votes(seat)
+    def give_up(self) -> None:
+        if self.is_steering():
+            self.release(min(self.held, key=self.cost))
+        else:
+            super().give_up()
 
-    def run_until_vote(self, seat: int, phase: int, above: int, up_to: int) -> Iterator[int]:
-        """Run `seat` until it is past `phase`, or about to write a vote from a sample whose share of 1s
-        is over `above` thirds and within `up_to` thirds."""
-        kind, addresses, believed = self.view.kind, self.view.address, self.believed
-        start, stop = self.votes.start, self.votes.stop
-        array = start + phase * self.width
-        clock_words = self.clock.size // self.clock.shape[0]
-        later_clocks = range(self.clock.start + (phase + 1) * clock_words, self.clock.stop)
-        counting_clock = range(stop, stop + clock_words)
-        while kind[seat] is not None:
-            address = addresses[seat]
-            if not start <= address < stop:
-                if address in later_clocks or address in counting_clock:
-                    return
-                if kind[seat] == STORE:
-                    self.filled[seat] = self.ones[seat] = 0
-            elif kind[seat] == LOAD:
-                self.filled[seat] += believed[address - start] != EMPTY
-                self.ones[seat] += believed[address - start] == ONE
-            elif kind[seat] == STORE:
-                ones, filled = self.sample(seat)
-                if address >= array + self.width or (
-                    address >= array and above * filled < 3 * ones <= up_to * filled
-                ):
-                    return
-                self.believe(seat)
-            yield seat
+    def is_steering(self) -> bool:
+        return self.latest >= 0 and self.phase < self.votes.stop
 
-    def land_votes(self, seat: int) -> Iterator[int]:
-        while self.pending_phase(seat) is not None:
-            self.believe(seat)
-            yield seat
+    def array_of(self, address: int) -> int:
+        return (address - self.votes.start) // self.width
 
-    def pending_phase(self, seat: int) -> int | None:
-        """The array that `seat` is about to write a vote in."""
-        offset = self.view.address[seat] - self.votes.start
-        is_vote = self.view.kind[seat] == STORE and 0 <= offset < len(self.believed)
-        return offset // self.width if is_vote else None
+    def excess(self) -> float:
+        return self.ones[self.latest] - self.goal * self.filled[self.latest]
 
-    def sample(self, seat: int) -> tuple[int, int]:
-        if self.pending_phase(seat) == 0:
-            return self.view.inputs[seat], 1
-        return self.ones[seat], self.filled[seat]
+    def harm(self, seat: int, address: int) -> float:
+        """How much further from its goal this vote would take the array. A late one counts for the next."""
+        old, new = self.believed[address], self.pending[seat]
+        change = (new == ONE) - (old == ONE) - self.goal * (old == EMPTY)
+        return abs(self.excess() + change) - abs(self.excess())
 
-    def believe(self, seat: int) -> None:
-        ones, filled = self.sample(seat)
-        self.believed[self.view.address[seat] - self.votes.start] = ZERO + (3 * ones > filled)
+    def cost(self, address: int) -> float:
+        return self.harm(self.held[address][0], address) if address in self.believed else 0
 
-    def share(self, phase: int) -> float:
-        array = self.believed[phase * self.width : (phase + 1) * self.width]
-        return array.count(ONE) / max(1, self.width - array.count(EMPTY))
+    def coin(self, array: int) -> int:
+        return 0
+
+    def vote_of(self, seat: int, array: int) -> int:
+        sample, self.samples[seat] = self.samples[seat], []
+        if array == 0:
+            return ZERO + self.view.inputs[seat]
+        if not sample:  # a further write of the same vote
+            return self.pending[seat]
+        self.sample_size = min(len(sample), 64)
+        return ZERO + (3 * sample.count(ONE) > len(sample) - sample.count(EMPTY))
 
 
 class Omniscient(Balance, SeesValues):
-    """Balance, except that it sees values: it holds back the coins' 1s, and so needs no guess."""
+    """Balance, except that it sees what is stored. It knows the coins and the votes, and needs no guess."""
 
     def start(self) -> None:
         super().start()
-        self.coin_cells = range(0)
-        for region in self.view.regions:
-            if region.name == "B":
-                self.coin_cells = range(region.start, region.stop)
+        self.copies = self.regions.get("R") if self.arrays else None
+        self.leads = [0] * self.arrays  # of 1s over 0s, among the copies of each array's coin
 
-    def is_target(self, seat: int) -> bool:
-        if self.view.address[seat] in self.coin_cells:
-            return self.word[seat] == ONE
-        return super().is_target(seat)
+    def meet_store(self, seat: int, address: int) -> None:
+        if self.copies and self.copies.start <= address < self.copies.stop:
+            array = 1 + (address - self.copies.start) // self.copies.shape[1]
+            self.leads[array] += (self.word[seat] == ONE) - (self.word[seat] == ZERO)
+        super().meet_store(seat, address)
+
+    def is_target(self, seat: int, address: int) -> bool:
+        """Holes would only blur the coins that it is about to learn."""
+        return (not self.arrays or self.latest >= 0) and super().is_target(seat, address)
+
+    def coin(self, array: int) -> int:
+        return self.leads[array] > 0
+
+    def vote_of(self, seat: int, array: int) -> int:
+        super().vote_of(seat, array)
+        return self.word[seat]
+
+
+@cache
+def _share_that_yields(wanted: float, coin: int, sample: int) -> float:
+    """The share of 1s in an array from which a vote is 1 with probability `wanted`."""
+    low, high = 0.0, 1.0
+    for _ in range(10):
+        share = (low + high) / 2
+        chance = sum(
+            _binomial(sample, filled, _FILLED) * _binomial(filled, ones, share)
+            for filled in range(1, sample + 1)
+            for ones in range((1 + coin) * filled // 3 + 1, filled + 1)
+        )
+        low, high = (share, high) if chance < wanted else (low, share)
+    return (low + high) / 2
+
+
+def _binomial(trials: int, successes: int, chance: float) -> float:
+    return comb(trials, successes) * chance**successes * (1 - chance) ** (trials - successes)

@@ -1,66 +1,90 @@
 """The scheduler of Lemmas 1 and 16: it stops stores in mid-air."""
 
-from shmcons.registers.layout import Region
-from shmcons.sim.scheduler import STORE, Scheduler
+from shmcons.sim.scheduler import LOAD, STORE, Scheduler
 
 
 class Hold(Scheduler):
-    """Runs one process until it is about to store, holds it there, and goes on with another.
+    """Runs one process until it is about to fill an empty cell, holds it there, and goes on with another.
 
-    Everything held lands when the next phase opens, on top of what others have written since. The seed
-    picks one of two aims. To spoil write-once registers, it holds one writer of each, from the start of
-    the phase. To leave holes, it waits until few cells are empty and holds every writer of those.
-    Clocks are left to run, and a protocol without any has its stores held for a few dozen steps.
+    Out of processes, it gives up the hole that costs it the most. The holes that are left when the next
+    phase opens are either filled late, or kept for that phase to read. A write-once register is spoiled
+    instead: its first writer is held until a second is half way, which defeats both and frees both.
+    Against a protocol without clocks, it holds every store for a few dozen steps.
     """
 
     def start(self) -> None:
         view = self.view
-        self.clocks = [region for region in view.regions if region.name.startswith("clock.")]
-        self.spoils = view.random.random() < 0.5
-        self.patience = 0.0 if self.spoils else view.random.uniform(0.2, 0.6)
+        self.phase_of: dict[int, int] = {}  # a clock's cell: the first cell of its phase
+        self.write_once: set[int] = set()  # first words
+        for region in view.regions:
+            if region.name.startswith("clock."):
+                words = region.size // region.shape[0]
+                cells = range(region.start, region.stop)
+                self.phase_of.update((cell, cell - (cell - region.start) % words) for cell in cells)
+            elif region.name in ("W.in", "W.out"):
+                self.write_once.update(range(region.start, region.stop, 3))
         self.free = view.random.sample(view.runnable, len(view.runnable))
-        self.held: dict[int, int] = {}  # seat: address
+        self.held: dict[int, list[int]] = {}  # an address: the seats about to store there
         self.landing: list[int] = []
-        self.phase = self.ticks = self.ticks_last_phase = 0
+        self.written: set[int] = set()
+        self.phase = 0
+        self.resting = False
 
     def pick(self) -> int:
         kind, free = self.view.kind, self.free
         while not self.landing:
-            if not free or (not self.clocks and self.view.random.random() < 0.03 and self.held):
-                self.release()
-            elif kind[seat := free[-1]] is None:
-                free.pop()
-                self.release()
-            elif kind[seat] == STORE and not self.is_tick(seat) and len(free) > 1 and self.is_target(seat):
-                self.held[free.pop()] = self.view.address[seat]
-            else:
+            if not free:
+                self.give_up()
+            elif kind[seat := free[-1]] == LOAD:
                 return seat
-        return self.landing.pop()
+            elif kind[seat] is None:
+                free.pop()
+                self.release_all()
+            elif kind[seat] != STORE:
+                return seat
+            else:
+                self.meet_store(seat, self.view.address[seat])
+        seat = self.landing.pop()
+        self.written.add(self.view.address[seat])
+        return seat
 
-    def is_target(self, seat: int) -> bool:
-        if self.spoils:
-            address = self.view.address[seat]
-            return all(abs(address - other) > 2 for other in self.held.values())
-        return self.ticks >= self.patience * self.ticks_last_phase
+    def meet_store(self, seat: int, address: int) -> None:
+        """Hold the running process, or queue its store. The last in the queue lands first."""
+        if address in self.phase_of:
+            if self.phase_of[address] > self.phase:
+                self.phase = self.phase_of[address]
+                self.open_phase()
+        elif self.is_target(seat, address):
+            self.held.setdefault(address, []).append(self.free.pop())
+            if not self.phase_of and self.view.random.random() < 0.2:
+                self.release_all()
+            return
+        elif address - 1 in self.write_once and address - 1 in self.held:
+            self.release(address - 1)
+        self.landing.append(seat)
 
-    def is_tick(self, seat: int) -> bool:
-        """Whether the pending store updates a clock. One that opens a phase releases everyone."""
-        address = self.view.address[seat]
-        for clock in self.clocks:
-            if clock.start <= address < clock.stop:
-                phase = address - (address - clock.start) % _phase_words(clock)
-                if phase > self.phase:
-                    self.phase, self.ticks, self.ticks_last_phase = phase, 0, self.ticks
-                    self.release()
-                self.ticks += phase == self.phase
-                return True
-        return False
+    def is_target(self, seat: int, address: int) -> bool:
+        if not self.phase_of:
+            return True
+        if self.resting or address in self.written:
+            return False
+        if address in self.write_once:
+            return address not in self.held
+        return address - 1 not in self.write_once and address - 2 not in self.write_once
 
-    def release(self) -> None:
-        self.landing += self.held
-        self.free[:0] = self.held
-        self.held.clear()
+    def open_phase(self) -> None:
+        self.resting = not self.resting and self.view.random.random() < 0.5
+        if not self.resting:
+            self.release_all()
 
+    def give_up(self) -> None:
+        self.release(max(self.held, key=lambda address: len(self.held[address])))
 
-def _phase_words(clock: Region) -> int:
-    return clock.size // clock.shape[0]
+    def release(self, address: int) -> None:
+        seats = self.held.pop(address)
+        self.landing += seats
+        self.free[:0] = seats
+
+    def release_all(self) -> None:
+        for address in list(self.held):
+            self.release(address)

@@ -104,7 +104,7 @@ def hand_over(procs: int, bit: int, restarts: float, race_rounds: int = 0) -> Sc
     """Lemma 21. Calls write a witness for `bit` or no witness, probe, or take Alternate with the other bit."""
     layout = Layout()
     outputs = WriteOnceArray(layout, "W.out", 1)
-    exit_stage = ExitStage(procs, layout, outputs)
+    exit_stage = ExitStage(procs, layout, outputs, inputs=1)
     race = HandOver(BoundedRace(procs, layout, race_rounds) if race_rounds else None)
     alternate = Alternate(exit_stage, race.backup)
 

@@ -67,4 +67,4 @@ def observer(snapshot: Snapshot, seed: int = 0) -> Port:
 
 
 def small_constants(**sizes: int) -> dict[str, int]:
-    return Constants(clock_arrays=1, clock_cells=1, radix=2, **sizes).resolve(2)
+    return Constants(clock_arrays=1, clock_cells=1, radix=2, **{"counting_inputs": 1, **sizes}).resolve(2)

@@ -24,7 +24,7 @@ class Count:
         self.layout = Layout()
         votes = self.layout.add("C", 2)
         self.counting = Counting(self.layout, small_constants(vote_cells=2, **sizes), votes.start)
-        self.exit_stage = ExitStage(procs, self.layout, self.counting.outputs)
+        self.exit_stage = ExitStage(procs, self.layout, self.counting.outputs, self.counting.inputs.count)
         self.words = (ZERO, ONE) + (0,) * (self.layout.words - votes.stop)
         # A probe draws its output, so we keep a seed that draws each.
         width = self.counting.wiring.width

@@ -3,9 +3,11 @@
 Each round of work sets one random cell of the first array that does not look full. A process keeps a
 private cursor and never returns to an array, so the clock cannot stall and no array is used for long
 (Lemma 24). It can run ahead, which costs speed and never safety.
+
+A process also leaves an array that others have left. Otherwise a scheduler could send in stragglers to
+rewrite most of an array of votes after the others have read it.
 """
 
-from shmcons.protocols.cells import EMPTY
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -24,8 +26,13 @@ class Clock:
         return self.phases, constants["clock_arrays"], self.cells
 
     def read(self, port: Port, cursor: int) -> int:
-        """The cursor, moved past every array that looks full."""
-        while cursor < self.phases * self.ticks_per_phase and self.looks_full(port, cursor):
+        """The cursor, moved past every array that others have left or that looks full."""
+        arrays, cells = self.phases * self.ticks_per_phase, self.cells
+        while cursor < arrays:
+            first = self.start + cursor * cells
+            others_left = cursor + 1 < arrays and port.load_any(first + cells, cells) == 1
+            if not others_left and not self.looks_full(port, first):
+                break
             cursor += 1
         return cursor
 
@@ -33,11 +40,10 @@ class Clock:
         port.store(self.start + cursor * self.cells + port.below(self.cells), 1)
         return 0
 
-    def looks_full(self, port: Port, array: int) -> int:
-        first, cells = self.start + array * self.cells, self.cells
-        ones_wanted, zeros_left = self.sample - self.zeros_allowed, self.zeros_allowed
-        while ones_wanted > 0 and zeros_left >= 0:
-            empty = port.load(first + port.below(cells)) == EMPTY
-            zeros_left -= empty
-            ones_wanted -= 1 - empty
-        return zeros_left >= 0
+    def looks_full(self, port: Port, first: int) -> int:
+        cells, zeros_left = self.cells, self.zeros_allowed
+        for _ in range(self.sample):
+            zeros_left += port.load_any(first, cells) - 1
+            if zeros_left < 0:
+                return False
+        return True

@@ -6,7 +6,7 @@ Every vote is some process's input (Lemma 12).
 """
 
 from shmcons.protocols.aumann_bender.procedure import Procedure
-from shmcons.protocols.cells import EMPTY, ONE, ZERO
+from shmcons.protocols.cells import EMPTY, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -31,7 +31,7 @@ class Convergence(Procedure):
         array = self.coin_arrays + (phase - 1) * self.coin_cells
         lead = 0
         for _ in range(self.coin_sample):
-            cell = port.load(array + port.below(self.coin_cells))
+            cell = port.load_any(array, self.coin_cells)
             lead += (cell >> 1) - (cell & 1)  # +1 for ONE and -1 for ZERO, with no branch
         return lead > 0
 
@@ -46,11 +46,12 @@ class Convergence(Procedure):
     def vote(self, port: Port, previous: int, coin: int) -> int:
         """The bit to write next, or EMPTY: a bit made up from no data would break validity."""
         cells = self.cells
-        filled = ones = 0
+        total = ones = 0
         for _ in range(self.sample):
-            cell = port.load(previous + port.below(cells))
-            filled += cell != EMPTY
-            ones += cell == ONE
+            cell = port.load_any(previous, cells)
+            total += cell
+            ones += cell >> 1
+        filled = total - ones  # ZERO is 1 and ONE is 2
         if filled == 0:
             return EMPTY
         return ZERO + (3 * ones > (1 + coin) * filled)  # no branch: the scheduler must not learn the coin

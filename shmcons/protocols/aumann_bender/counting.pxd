@@ -12,7 +12,7 @@ cdef long BIAS, EMPTY, ZERO
 cdef class Counting(Procedure):
     cdef readonly Butterfly wiring
     cdef readonly WriteOnceArray inputs, outputs
-    cdef readonly long votes, vote_cells, fills, middle
+    cdef readonly long votes, vote_cells, input_fills, fills, inputs_per_cell, middle
 
     cpdef long fill(self, Port port, long level, long cell, long seat) except -1 nogil
 

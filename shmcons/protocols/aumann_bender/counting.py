@@ -1,7 +1,9 @@
 """Estimate counting (Fig. 8): a butterfly adds up copies of the final votes, as +1 and -1.
 
 An output counts each input at most once, and an input never shows two values. So however the phases
-overlap, no two outputs can exceed half the width with opposite signs (Lemma 18).
+overlap, no two outputs can exceed half the number of inputs with opposite signs (Lemma 18).
+
+A scheduler can spoil a few inputs for each process (Lemma 16), so level 0 has several to a cell.
 """
 
 from shmcons.protocols.aumann_bender.butterfly import Butterfly
@@ -19,40 +21,48 @@ class Counting(Procedure):
         super().__init__(layout, "counting", depth + 1, constants)
         self.votes = votes
         self.vote_cells = constants["vote_cells"]
+        self.input_fills = constants["counting_input_fills"]
         self.fills = constants["counting_fills"]
-        self.inputs = WriteOnceArray(layout, "W.in", width)
+        self.inputs_per_cell = constants["counting_inputs"]
+        self.inputs = WriteOnceArray(layout, "W.in", width * self.inputs_per_cell)
         self.middle = layout.add("W.mid", depth - 1, width, stage="counting").start
         self.outputs = WriteOnceArray(layout, "W.out", width)
 
     def work(self, port: Port, phase: int, memo: int, seat: int) -> int:
-        for _ in range(self.fills):
-            self.fill(port, phase, port.below(self.wiring.width), seat)
+        """Fill a few random cells, unless someone has begun to."""
+        cells, fills = self.wiring.width, self.fills
+        if phase == 0:
+            first, words, cells, fills = self.inputs.start, 3, self.inputs.count, self.input_fills
+        elif phase < self.wiring.depth:
+            first, words = self.middle + (phase - 1) * cells, 1
+        else:
+            first, words = self.outputs.start, 3
+        for _ in range(fills):
+            cell = port.below(cells)
+            if port.load(first + words * cell) == EMPTY:
+                self.fill(port, phase, cell, seat)
         return 0
 
     def fill(self, port: Port, level: int, cell: int, seat: int) -> int:
-        """Fill one cell, unless someone has."""
         if level == 0:
-            if not self.inputs.is_claimed(port, cell):
-                vote = port.load(self.votes + port.below(self.vote_cells))
-                if vote != EMPTY:
-                    self.inputs.write(port, cell, 2 * (vote - ZERO) - 1, seat)
+            vote = port.load_any(self.votes, self.vote_cells)
+            if vote != EMPTY:
+                self.inputs.write(port, cell, 2 * (vote - ZERO) - 1, seat)
         elif level < self.wiring.depth:
             address = self.middle + (level - 1) * self.wiring.width + cell
-            if port.load(address) == EMPTY:
-                port.store(address, BIAS + self.sum_predecessors(port, level, cell))
-        elif not self.outputs.is_claimed(port, cell):
+            port.store(address, BIAS + self.sum_predecessors(port, level, cell))
+        else:
             self.outputs.write(port, cell, self.sum_predecessors(port, level, cell), seat)
         return 0
 
     def sum_predecessors(self, port: Port, level: int, cell: int) -> int:
         """Empty and garbage count as 0."""
-        first = self.wiring.first_predecessor(level, cell)
+        first, fan_in = self.wiring.first_predecessor(level, cell), self.wiring.fan_in[level]
+        if level == 1:  # these predecessors are neighbours
+            return self.inputs.total(port, first * self.inputs_per_cell, fan_in * self.inputs_per_cell)
+        first += self.middle + (level - 2) * self.wiring.width
         total = 0
-        for digit in range(self.wiring.fan_in[level]):
-            predecessor = first + digit * self.wiring.stride[level]
-            if level == 1:
-                total += self.inputs.value_of(self.inputs.read(port, predecessor))
-            else:
-                word = port.load(self.middle + (level - 2) * self.wiring.width + predecessor)
-                total += (word != EMPTY) * (word - BIAS)
+        for digit in range(fan_in):
+            word = port.load(first + digit * self.wiring.stride[level])
+            total += (word != EMPTY) * (word - BIAS)
         return total

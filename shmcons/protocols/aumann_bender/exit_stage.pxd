@@ -8,7 +8,7 @@ cdef long UNDECIDED, ZERO
 
 @cython.final
 cdef class ExitStage:
-    cdef readonly long procs, candidates
+    cdef readonly long procs, inputs, candidates
     cdef readonly WriteOnceArray outputs
 
     cpdef long probe(self, Port port, long seat) except -1 nogil

@@ -1,4 +1,4 @@
-"""The exit stage (Fig. 9): leave on a witness, an output beyond half the butterfly's width.
+"""The exit stage (Fig. 9): leave on a witness, an output beyond half the number of inputs.
 
 All witnesses have one sign (Corollary 19). A process puts that bit in V before it reads the witness again,
 so if the witness is still there, whoever erases it later will find the bit (Lemma 21).
@@ -11,8 +11,9 @@ from shmcons.registers.port import Port
 
 
 class ExitStage:
-    def __init__(self, procs: int, layout: Layout, outputs: WriteOnceArray) -> None:
+    def __init__(self, procs: int, layout: Layout, outputs: WriteOnceArray, inputs: int) -> None:
         self.procs = procs
+        self.inputs = inputs
         self.outputs = outputs
         self.candidates = layout.add("V", procs, stage="exit").start
 
@@ -21,7 +22,7 @@ class ExitStage:
         index = port.below(self.outputs.count)
         tag = self.outputs.read(port, index)
         estimate = self.outputs.value_of(tag)
-        if 2 * max(estimate, -estimate) <= self.outputs.count:
+        if 2 * max(estimate, -estimate) <= self.inputs:
             return UNDECIDED
         bit = 1 if estimate > 0 else 0
         port.store(self.candidates + seat, ZERO + bit)

@@ -27,8 +27,8 @@ class FoldedClock(Clock):
     def common_value(self, port: Port, array: int, percent: int) -> int:
         """One more than the first sampled value if `percent` of the sample shares it, and otherwise 0."""
         first = self.start + array * self.cells
-        candidate = port.load(first + port.below(self.cells))
+        candidate = port.load_any(first, self.cells)
         matches = 1
         for _ in range(self.sample - 1):
-            matches += port.load(first + port.below(self.cells)) == candidate
+            matches += port.load_any(first, self.cells) == candidate
         return candidate + array + 1 if 100 * matches >= percent * self.sample else 0

@@ -21,7 +21,7 @@ class AumannBender(Proposer):
         self.transfer = Transfer(layout, constants, self.coins)
         self.convergence = Convergence(layout, constants, self.transfer.start)
         self.counting = Counting(layout, constants, self.convergence.last_array)
-        self.exit_stage = ExitStage(procs, layout, self.counting.outputs)
+        self.exit_stage = ExitStage(procs, layout, self.counting.outputs, self.counting.inputs.count)
         self.alternate = Alternate(self.exit_stage, lay_out_race())
         self.exit_probes = constants["exit_probes"]
         self.budget = constants["budget"]

@@ -17,6 +17,6 @@ class Transfer(Procedure):
 
     def work(self, port: Port, phase: int, memo: int, seat: int) -> int:
         for coin in range(self.coins):
-            output = port.load(self.outputs + coin * self.width + port.below(self.width))
+            output = port.load_any(self.outputs + coin * self.width, self.width)
             port.store(self.start + coin * self.cells + port.below(self.cells), output)
         return 0

@@ -17,9 +17,6 @@ class WriteOnceArray:
         self.count = count
         self.start = layout.add(name, count, 3, stage="counting").start
 
-    def is_claimed(self, port: Port, index: int) -> int:
-        return port.load(self.start + 3 * index) != EMPTY
-
     def write(self, port: Port, index: int, value: int, seat: int) -> int:
         first = self.start + 3 * index
         tag = (BIAS + value) << SEAT_BITS | seat
@@ -48,7 +45,18 @@ class WriteOnceArray:
         return tag
 
     def value_of(self, tag: int) -> int:
-        return 0 if tag == EMPTY else (tag >> SEAT_BITS) - BIAS
+        return (tag != EMPTY) * ((tag >> SEAT_BITS) - BIAS)
+
+    def total(self, port: Port, index: int, count: int) -> int:
+        """The sum of `count` registers that nobody erases.
+
+        Only one writer ever reaches a third word, so that word alone shows a single value or none.
+        """
+        third = self.start + 3 * index + 2
+        total = 0
+        for offset in range(count):
+            total += self.value_of(port.load(third + 3 * offset))
+        return total
 
     def erase(self, port: Port, index: int) -> int:
         """Make the register garbage for good.
