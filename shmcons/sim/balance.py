@@ -15,7 +15,7 @@ from shmcons.sim.hold import Hold
 from shmcons.sim.scheduler import LOAD, STORE, SeesValues
 
 _TOLERANCE = 1.5  # cells by which an array may miss its share
-_FILLED = 0.9  # the share of an array's cells that a phase fills, roughly
+_FILLED = 0.7  # the share of an array's cells that a phase fills, roughly
 _USUAL_SAMPLE = 12  # until it has watched one being taken
 
 
@@ -32,7 +32,7 @@ class Balance(Hold):
         self.sample_size = _USUAL_SAMPLE
         self.pending = [EMPTY] * len(self.view.inputs)  # each seat's latest vote
         self.latest = -1  # the array being written
-        self.goal = 0.5
+        self.goals = [0.5] * self.arrays
 
     def pick(self) -> int:
         seat = super().pick()
@@ -55,12 +55,12 @@ class Balance(Hold):
         self.pending[seat] = self.vote_of(seat, array)
         if array > self.latest:
             self.open_array(array)
-        harm = self.harm(seat, address) if array == self.latest else 0
-        if harm > 0 and abs(self.excess()) + harm > _TOLERANCE:
+        harm = self.harm(seat, address)
+        if harm > 0 and abs(self.excess(array)) + harm > _TOLERANCE:
             self.held.setdefault(address, []).append(self.free.pop())
         else:
             self.landing.append(seat)
-        if not self.landing and self.cost(best := min(self.held, key=self.cost)) <= 0:
+        if self.held and self.cost(best := min(self.held, key=self.cost)) <= 0:
             self.release(best)
 
     def open_array(self, array: int) -> None:
@@ -69,9 +69,9 @@ class Balance(Hold):
         for address in list(self.held):
             if address not in self.believed or self.array_of(address) < array - 1:
                 self.release(address)
-        self.goal = 0.5
         for later in range(self.arrays - 1, array, -1):
-            self.goal = _share_that_yields(round(self.goal, 3), self.coin(later), self.sample_size)
+            wanted = round(self.goals[later], 2)
+            self.goals[later - 1] = _share_that_yields(wanted, self.coin(later), self.sample_size)
 
     def open_phase(self) -> None:
         if not self.is_steering():
@@ -89,14 +89,14 @@ class Balance(Hold):
     def array_of(self, address: int) -> int:
         return (address - self.votes.start) // self.width
 
-    def excess(self) -> float:
-        return self.ones[self.latest] - self.goal * self.filled[self.latest]
+    def excess(self, array: int) -> float:
+        return self.ones[array] - self.goals[array] * self.filled[array]
 
     def harm(self, seat: int, address: int) -> float:
-        """How much further from its goal this vote would take the array. A late one counts for the next."""
-        old, new = self.believed[address], self.pending[seat]
-        change = (new == ONE) - (old == ONE) - self.goal * (old == EMPTY)
-        return abs(self.excess() + change) - abs(self.excess())
+        """How much further from its goal this vote would take the array."""
+        array, old, new = self.array_of(address), self.believed[address], self.pending[seat]
+        change = (new == ONE) - (old == ONE) - self.goals[array] * (old == EMPTY)
+        return abs(self.excess(array) + change) - abs(self.excess(array))
 
     def cost(self, address: int) -> float:
         return self.harm(self.held[address][0], address) if address in self.believed else 0
