@@ -62,23 +62,23 @@ class Constants:
         size = max(procs, 16)  # P
         log = max(6.0, math.log2(size))  # L
         radix = given.get("radix", 8)
-        clock_sample = given.get("clock_sample", round(2 * log))
+        clock_sample = given.get("clock_sample", round(log) + 6)
         coin_cells = math.prod(radices(given.get("coin_cells", round(size / log)), radix))
         counting_cells = given.get("counting_cells", max(4 * size, 3 * size + 48))
         values = {
             "clock_arrays": 2,
             "clock_cells": math.ceil(0.75 * size),
             "clock_sample": clock_sample,
-            "clock_zeros": 8 * clock_sample // 100,
+            "clock_zeros": clock_sample // 16,
             "folded_clock": 0,
             "radix": radix,
-            "coins": max(15, round(log) + 4),
+            "coins": max(14, round(log) + 4),
             "coin_odds": round(1.35 * coin_cells),
             "coin_input_fills": math.ceil(2 * log / 3),
             "coin_fills": math.ceil(2 * log / 3),
             "transfer_cells": size,
             "vote_cells": 2 * size,
-            "vote_sample": round(2 * log),
+            "vote_sample": max(12, round(log) + 4),
             "coin_sample": round(log),
             "vote_writes": 1,
             "counting_inputs": 3,
