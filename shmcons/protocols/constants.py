@@ -62,14 +62,14 @@ class Constants:
         size = max(procs, 16)  # P
         log = max(6.0, math.log2(size))  # L
         radix = given.get("radix", 8)
-        clock_sample = given.get("clock_sample", round(log) + 6)
+        clock_sample = given.get("clock_sample", max(12, round(log) + 2))
         coin_cells = math.prod(radices(given.get("coin_cells", round(size / log)), radix))
         counting_cells = given.get("counting_cells", max(4 * size, 3 * size + 48))
         values = {
             "clock_arrays": 2,
             "clock_cells": math.ceil(0.75 * size),
             "clock_sample": clock_sample,
-            "clock_zeros": clock_sample // 16,
+            "clock_zeros": 0,
             "folded_clock": 0,
             "radix": radix,
             "coins": max(14, round(log) + 4),
@@ -82,8 +82,8 @@ class Constants:
             "coin_sample": round(log),
             "vote_writes": 1,
             "counting_inputs": 3,
-            "counting_input_fills": 22,
-            "counting_fills": 8,
+            "counting_input_fills": round(log) + 16,
+            "counting_fills": round(log) + 2,
             "exit_probes": round(8 * log) + 32,
             "budget": round(128 * size * log**2),
             "rival_rounds": 32,

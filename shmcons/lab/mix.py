@@ -1,0 +1,48 @@
+"""What a seed draws for one run of a stress campaign, real or simulated."""
+
+from random import Random
+from typing import Any
+
+from shmcons.protocols.constants import Constants
+from shmcons.protocols.registry import build
+
+# Each choice is far too small, so that stages fail and the hand-over to Alternate is exercised.
+_STARVED = {
+    "clock_arrays": (1, 1, 2),
+    "clock_cells": (1, 2, 3, 4, 8),
+    "clock_sample": (1, 2, 4),
+    "radix": (2, 3, 8),
+    "coins": (1, 2, 4),
+    "coin_cells": (2, 4),
+    "vote_cells": (1, 2, 4, 16),
+    "vote_sample": (1, 2, 5),
+    "counting_cells": (2, 3, 4, 8),
+    "counting_inputs": (1, 1, 2),
+    "counting_input_fills": (1, 2, 6),
+    "counting_fills": (1, 2, 6),
+    "exit_probes": (0, 1, 2, 20),
+    "rival_rounds": (0, 1, 2, 3),
+}
+
+
+def draw_constants(random: Random, protocol: str, procs: int, starved_share: float) -> Constants:
+    """Default or starved constants, and often a budget that only some processes will exceed."""
+    sizes = {}
+    if random.random() < starved_share:
+        sizes = {name: random.choice(choices) for name, choices in _STARVED.items()}
+    if random.random() < 0.4:
+        typical = build(protocol, procs, Constants(**sizes)).typical_steps
+        scale = random.choice([0, random.random() ** 3, random.uniform(0.3, 1.7), random.uniform(0.7, 1.4)])
+        sizes["budget"] = int(typical * scale)
+    return Constants(**sizes)
+
+
+def draw_inputs(random: Random) -> str:
+    return random.choice(["half", "half", "random", "random", "random", "zeros", "ones"])
+
+
+def draw_faults(random: Random, procs: int, kinds: tuple[str, ...]) -> dict[str, Any]:
+    """How many victims of each kind: none, a few, or all but one."""
+    victims = random.choices([0, 1, random.randint(1, procs), procs], [2, 6, 7, 2])[0]
+    chosen = random.choices(random.sample(kinds, random.randint(1, len(kinds))), k=min(victims, procs - 1))
+    return {kind: chosen.count(kind) for kind in kinds}
