@@ -114,7 +114,9 @@ def vouch_for(report: Report) -> Report:
     error: Error
     if report.violation:
         error = ViolationError(report.violation)
-    elif any(attempt["decision"] is None and not attempt["fault"] for attempt in report.attempts):
+    elif report.value is None or any(
+        each.hung or each.error or (each.decision is None and not each.fault) for each in report._outcome.attempts
+    ):
         error = IncompleteError(report.incomplete)
     else:
         return report

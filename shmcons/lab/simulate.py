@@ -1,11 +1,11 @@
 """One run under a scheduler that we control."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from shmcons.lab.plan import choose_entrants, choose_inputs, choose_seed
+from shmcons.lab.plan import Progress, choose_entrants, choose_inputs, choose_seed
 from shmcons.lab.report import Report, make_report, vouch_for
 from shmcons.protocols.constants import Constants, as_constants
 from shmcons.protocols.registry import DEFAULT, build
@@ -14,9 +14,6 @@ from shmcons.sim.memory_model import uses_store_buffers
 from shmcons.sim.registry import make_scheduler
 from shmcons.sim.replay import recording
 from shmcons.sim.scheduler import Scheduler
-
-Progress = Callable[[str, float, float], object]
-"""Told now and then what is going on, how much of it is done, and how much there is."""
 
 
 def simulate(

@@ -6,8 +6,8 @@ import pytest
 from agreement_support import resources
 
 from shmcons.blocks.seats import Claim
-from shmcons.lab import named_stress
-from shmcons.lab.named_stress import stress_agreement
+from shmcons.live import named_stress
+from shmcons.live.named_stress import stress_agreement
 from shmcons.lab.survey import survey
 from shmcons.protocols import reduction
 from shmcons.protocols.reduction import Reduction

@@ -1,0 +1,99 @@
+"""The launcher's children, and its one way of waiting for them."""
+
+import os
+import select
+import signal
+from array import array
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+from shmcons.live.lifetime import end_children, fork_child
+from shmcons.live.scoreboard import RUN, Scoreboard
+from shmcons.live.worker import SUCCEED, Stage, Wires, serve
+
+_PIPE_BYTES = 1 << 16
+
+
+class Dismissed(BaseException):
+    """The launcher has been told to end."""
+
+
+class Pool:
+    def __init__(self, traces: int) -> None:
+        self.board = Scoreboard()
+        self.traces = traces
+        self.workers: set[int] = set()
+        self.hogs: set[int] = set()
+        self._runs = 0
+        tickets, self._tickets = os.pipe()
+        self._news, news = os.pipe()
+        gate, self._gate = os.pipe()
+        self._wires = Wires(tickets, news, gate, traces)
+        self.signalled, wake = os.pipe2(os.O_NONBLOCK)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        # A handler that raised could lose a pid between a fork and its note, so these only wake the loop.
+        self._dismissed = False
+        signal.pthread_sigmask(signal.SIG_BLOCK, [SUCCEED])  # inherited: a successor waits for it
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_dismissed", True))
+
+    def hire(self, count: int, tick: Callable[[], object]) -> None:
+        """Have at least this many workers, and give a ticket to as many."""
+        self._runs += 1
+        self.board.head.words.store(RUN, self._runs)
+        self._reap()
+        work = partial(serve, self.board, self._wires, Stage(self.board.head))
+        while len(self.workers) < count:
+            self.workers.add(fork_child(work))
+            self.heed()
+            tick()
+        os.write(self._tickets, array("I", range(count)))
+
+    def start_hogs(self, count: int) -> None:
+        for _ in range(count):
+            self.hogs.add(fork_child(_spin))
+
+    def open_gate(self) -> None:
+        os.write(self._gate, b"!")
+
+    def wait(self, seconds: float) -> tuple[list[int], list[tuple[int, int]]]:
+        """The workers' news, and the pid and wait status of each child that has stopped or ended."""
+        select.select([self._news, self.signalled], [], [], max(seconds, 0))
+        self.heed()
+        changes = self._reap()  # before the news, so that whatever they said is heard
+        return list(array("I", _drain(self._news))), changes
+
+    def heed(self) -> None:
+        _drain(self.signalled)
+        if self._dismissed:
+            raise Dismissed
+
+    def tidy(self, unwanted: Iterable[int]) -> None:
+        """End the hogs and these workers, and get ready for another run."""
+        for group in self.hogs, self.workers.intersection(unwanted):
+            end_children(list(group))
+            self.workers -= group
+        self.hogs.clear()
+        for pipe in self._wires.gate, self._wires.tickets, self._news:
+            _drain(pipe)
+
+    def _reap(self) -> list[tuple[int, int]]:
+        changes = []
+        with suppress(ChildProcessError):
+            while (change := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
+                changes.append(change)
+                if not os.WIFSTOPPED(change[1]):
+                    self.workers.discard(change[0])
+                    self.hogs.discard(change[0])
+        return changes
+
+
+def _drain(pipe: int) -> bytes:
+    return os.read(pipe, _PIPE_BYTES) if select.select([pipe], [], [], 0)[0] else b""
+
+
+def _spin() -> NoReturn:
+    while True:
+        pass

@@ -1,0 +1,21 @@
+cimport cython
+
+from shmcons.registers.port cimport Port, Tap
+
+cdef long ENTERED, FELL_BACK, LEFT, ORIGIN, RESUMED, RUNNING, STEPS, STRUCK, TRACE_CUT, TRACES_FULL
+cdef long ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT, NEVER, STEPS_BETWEEN_BEATS, LONGEST_GAP
+
+
+@cython.final
+cdef class Tracer(Tap):
+    cdef Port memory, log, head, record, dice
+    cdef object beat
+    cdef bint tracing
+    cdef long max_steps, steps, next_chore, origin, latest, resumed
+    cdef long fault_at, fault_signal, yield_at, yield_every, gap
+
+    cdef long now(self) noexcept nogil
+    cdef int step(self, long address, long is_store) except -1 nogil
+    cdef int do_chores(self) except -1 with gil
+    cdef int strike(self) except -1
+    cdef int give_way(self) except -1

@@ -1,0 +1,116 @@
+"""The tap behind a real worker's port: it counts and traces each step, yields, and lets a fault strike.
+
+When it yields or strikes depends on the seed and the time, never on a value.
+"""
+
+import os
+from collections.abc import Callable
+
+from shmcons.live.scoreboard import ENTERED, FELL_BACK, LEFT, ORIGIN, RESUMED, RUNNING, STEPS, STRUCK, TRACE_CUT, TRACES_FULL
+from shmcons.measures.attempts import Hung
+from shmcons.registers.entries import ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
+from shmcons.registers.port import Port, Tap
+
+NEVER = 1 << 62
+STEPS_BETWEEN_BEATS = 64
+LONGEST_GAP = 1 << 24
+
+
+class Tracer(Tap):
+    def __init__(self, memory: Port, log: Port, head: Port, record: Port, dice: Port, max_steps: int) -> None:
+        """An empty `log` means no trace. `dice` is apart from `memory`, so yields move no draw of a protocol."""
+        self.memory, self.log, self.head, self.record, self.dice = memory, log, head, record, dice
+        self.tracing = log.size > 0
+        self.max_steps = max_steps
+        self.steps = self.next_chore = 0
+        self.origin = self.latest = self.resumed = 0
+        self.fault_at = self.yield_at = NEVER
+        self.fault_signal = self.yield_every = self.gap = 0
+        self.beat: Callable[[], object] | None = None
+
+    def aim(self, signal: int, step: int) -> None:
+        self.fault_signal, self.fault_at = signal, step
+
+    def enter(self, yield_every: int, beat: Callable[[], object] | None) -> None:
+        self.origin = self.head.load(ORIGIN)
+        self.latest = self.resumed = self.now()
+        self.record.store(ENTERED, self.latest)
+        self.beat = beat
+        self.yield_every = self.gap = yield_every
+        if yield_every:
+            self.yield_at = 1 + self.dice.below(yield_every)
+
+    def leave(self) -> None:
+        """A victim that was too quick for its fault is struck here, before it can tell anyone."""
+        self.strike()
+        self.record.store(LEFT, self.now())
+
+    def load(self, address: int) -> int:
+        self.step(address, 0)
+        return self.memory.load(address)
+
+    def store(self, address: int, word: int) -> int:
+        self.step(address, 1)
+        self.memory.store(address, word)
+        return 0
+
+    def fence(self) -> int:
+        self.memory.fence()
+        return 0
+
+    def below(self, bound: int) -> int:
+        return self.memory.below(bound)
+
+    def note_fallback(self) -> int:
+        self.record.store(FELL_BACK, 1)
+        return 0
+
+    def now(self) -> int:
+        return max(self.memory.nanoseconds() - self.origin, self.latest + 1)
+
+    def step(self, address: int, is_store: int) -> int:
+        if self.steps >= self.next_chore:
+            self.do_chores()
+        if self.tracing:
+            self.latest = self.now()
+            if self.steps == self.log.size or self.latest >= TIME_LIMIT or self.head.load(TRACES_FULL):
+                self.tracing = False
+                self.record.store(TRACE_CUT, 1)
+            else:
+                self.log.store(self.steps, self.latest << TIME_SHIFT | address << ADDRESS_SHIFT | is_store)
+        self.steps += 1
+        self.record.store(STEPS, self.steps)
+        return 0
+
+    def do_chores(self) -> int:
+        if self.steps >= self.fault_at:
+            self.strike()
+        if self.steps >= self.max_steps:
+            raise Hung
+        if self.steps >= self.yield_at:
+            self.give_way()
+        self.next_chore = min(self.fault_at, self.max_steps, self.yield_at)
+        if self.beat is not None:
+            self.beat()
+            self.next_chore = min(self.next_chore, self.steps + STEPS_BETWEEN_BEATS)
+        return 0
+
+    def strike(self) -> int:
+        self.fault_at = NEVER
+        if self.fault_signal and not self.head.load(RESUMED):
+            self.record.store(STRUCK, self.now())
+            os.kill(os.getpid(), self.fault_signal)
+        return 0
+
+    def give_way(self) -> int:
+        """Yield. A busy outsider keeps the CPU for a whole time slice, so yield less while one is about."""
+        before = self.now()
+        self.memory.yield_cpu()
+        turn, self.resumed = before - self.resumed, self.now()
+        explained = 300_000 + self.head.load(RUNNING) * (20_000 + min(2 * turn, 100_000))
+        if self.resumed - before > explained:
+            self.gap = min(4 * self.gap, LONGEST_GAP)
+        else:
+            self.gap = max(self.gap - self.gap // 4 - 1, self.yield_every)
+        self.yield_at = self.steps + 1 + self.dice.below(2 * self.gap - 1)
+        return 0
