@@ -1,5 +1,6 @@
 """What a seed draws for one run of a stress campaign, real or simulated."""
 
+import os
 from random import Random
 from typing import Any
 
@@ -46,3 +47,27 @@ def draw_faults(random: Random, procs: int, kinds: tuple[str, ...]) -> dict[str,
     victims = random.choices([0, 1, random.randint(1, procs), procs], [2, 6, 7, 2])[0]
     chosen = random.choices(random.sample(kinds, random.randint(1, len(kinds))), k=min(victims, procs - 1))
     return {kind: chosen.count(kind) for kind in kinds}
+
+
+def draw_size(random: Random, most: int) -> int:
+    """Mostly small: a rare interleaving is likelier among few processes, and a run costs less."""
+    low, high = random.choices([(2, 16), (17, 64), (65, 256)], [90, 9, 1])[0]
+    size = high if random.random() < 0.03 else int(low * ((high + 1) / low) ** random.random())
+    return min(size, most)
+
+
+def draw_real_run(random: Random, protocol: str, procs: int) -> dict[str, Any]:
+    """The arguments of a real run."""
+    cpus = sorted(os.sched_getaffinity(0))
+    hogs = random.randint(1, 4) if random.random() < 0.1 else 0
+    return {
+        "inputs": draw_inputs(random),
+        "constants": draw_constants(random, protocol, procs, starved_share=0.5),
+        "yield_every": random.choice([0, 2, 8, 32, 32, 32, 128, 512]),
+        "trace": random.random() < 0.5,
+        "hogs": hogs,
+        "cpus": random.choices(cpus, k=random.randint(1, 2)) if random.random() < 0.2 else None,
+        "nice": random.random() < 0.08,
+        "resume": random.random() < 0.5,
+        **draw_faults(random, procs, ("kill", "stop", "restart")),
+    }

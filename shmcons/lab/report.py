@@ -109,15 +109,22 @@ def make_report(instance: Instance, seed: int, schedule: str, outcome: Outcome) 
     )
 
 
+def shortcoming(report: Report) -> str | None:
+    """Why a survivor did not decide, if one did not. Measures that are merely incomplete pass."""
+    attempts = report._outcome.attempts
+    lost = any(each.hung or each.error or (each.decision is None and not each.fault) for each in attempts)
+    if lost or report._outcome.timed_out or all(each.decision is None for each in attempts):
+        return report.incomplete or "no process decided"
+    return None
+
+
 def vouch_for(report: Report) -> Report:
-    """Raise unless every survivor decided, safely. Measures that are merely incomplete pass."""
+    """Raise unless every survivor decided, safely."""
     error: Error
     if report.violation:
         error = ViolationError(report.violation)
-    elif report.value is None or any(
-        each.hung or each.error or (each.decision is None and not each.fault) for each in report._outcome.attempts
-    ):
-        error = IncompleteError(report.incomplete)
+    elif cause := shortcoming(report):
+        error = IncompleteError(cause)
     else:
         return report
     error.report = report

@@ -22,7 +22,7 @@ YIELD_EVERY = 32
 MAX_HOGS = 256
 TRACE_LIMIT = 1 << 27  # steps over all processes: 1 GiB of entries
 
-_BYTES_PER_WORKER = 1 << 20
+_BYTES_PER_WORKER = 2 << 20
 _BYTES_PER_TRACED_STEP = 32  # at the peak of the analysis
 
 

@@ -38,9 +38,13 @@ def _answer(pool: Pool, caller: Connection) -> tuple[int, object]:
     task, arguments = caller.recv()
     try:
         if isinstance(task, Job):
-            return ANSWER, Referee(pool, task, arguments, lambda *news: caller.send((PROGRESS, news))).conduct()
+            return ANSWER, Referee(
+                pool, task, arguments, lambda *news: caller.send((PROGRESS, news))
+            ).conduct()
         return ANSWER, task(*arguments)
     except (Error, ValueError) as error:
         return FAILURE, error
     except OSError as error:
-        return FAILURE, IncompleteError(f"the machine refused: {error.strerror}; raise that limit (ulimit -a)")
+        return FAILURE, IncompleteError(
+            f"the machine refused: {error.strerror}; raise that limit (ulimit -a)"
+        )

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing import resource_tracker
+from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -51,6 +52,8 @@ class NamedRun(NamedTuple):
     hang: str | None
     contested: int = 0
     """Callers that answered after running binary instances."""
+    block: bytes = b""
+    """The block's bytes, after a failure."""
 
 
 class _Caller(NamedTuple):
@@ -71,9 +74,10 @@ def stress_agreement(seed: int) -> NamedRun:
     with _fresh_name() as name, ExitStack() as cleanup:
         crowd = _Crowd(cleanup, name, settings, callers)
         hang = crowd.run(draw)
-    violation = _find_violation(callers, crowd.answers)
+        violation, path = _find_violation(callers, crowd.answers), Path(named.path_of(name))
+        remains = path.read_bytes() if (violation or hang) and path.exists() else b""
     kills, stops = (crowd.struck.count(fault) for fault in (signal.SIGKILL, signal.SIGSTOP))
-    return NamedRun(len(callers), settings["procs"], kills, stops, violation, hang, crowd.contested)
+    return NamedRun(len(callers), settings["procs"], kills, stops, violation, hang, crowd.contested, remains)
 
 
 def _draw_callers(draw: random.Random) -> list[_Caller]:

@@ -22,7 +22,11 @@ _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)  # a user may kill a worker too
 
 class Referee:
     def __init__(
-        self, pool: Pool, job: Job, entrants: Sequence[Entrant], progress: Callable[[str, float, float], object]
+        self,
+        pool: Pool,
+        job: Job,
+        entrants: Sequence[Entrant],
+        progress: Callable[[str, float, float], object],
     ) -> None:
         self.pool, self.job, self.entrants, self.progress = pool, job, entrants, progress
         self.instance = job.instance()
@@ -75,14 +79,18 @@ class Referee:
                 if done:
                     raise IncompleteError(f"a process could not start: {self.records[index].read().error}")
             if any(not os.WIFSTOPPED(status) for _, status in changes):
-                raise IncompleteError("a process was killed before the start; the machine may be out of memory")
+                raise IncompleteError(
+                    "a process was killed before the start; the machine may be out of memory"
+                )
             ready += len(news)
         self.pids = [record.words.load(word.PID) for record in self.records]
 
     def race(self) -> None:
         pool = self.pool
         index_of = {pid: index for index, pid in enumerate(self.pids)}
-        delays = {at: each.fault_delay for at, each in enumerate(self.entrants) if each.fault_delay is not None}
+        delays = {
+            at: each.fault_delay for at, each in enumerate(self.entrants) if each.fault_delay is not None
+        }
         pool.start_hogs(self.job.hogs)
         self.origin = time.monotonic_ns()
         self.head.words.store(word.ORIGIN, self.origin)
@@ -117,7 +125,9 @@ class Referee:
                 self.struck[index] = planned if planned and planned != STOP else KILL
                 record.store(word.STRUCK, record.load(word.STRUCK) or self.now())
             else:
-                self.results[index] = Result(error=f"it ended with status {os.waitstatus_to_exitcode(status)}")
+                self.results[index] = Result(
+                    error=f"it ended with status {os.waitstatus_to_exitcode(status)}"
+                )
             self.vacate(index)
         elif planned == STOP and self.head.words.load(word.RESUMED):  # it was about to stop itself, too
             os.kill(self.pids[index], signal.SIGCONT)
@@ -168,13 +178,16 @@ class Referee:
         elif all(each.decision is None for each in attempts):
             shortfall = "no process lived to decide"
         elif job.trace_limit and cut:
-            shortfall = "the run outgrew its trace, so the measures that need one are missing; run it untraced"
+            shortfall = (
+                "the run outgrew its trace, so the measures that need one are missing; run it untraced"
+            )
         timing = None
         if job.timeliness:
             survivors = [each.seat for each in attempts if each.decision is not None]
             timing = asynchrony(Port(block.registers[8 * self.instance.words :]), job.procs, survivors)
         memory = bytes(block.registers[: 8 * self.instance.words])
-        outcome = Outcome(attempts, None, memory, max(each.left for each in attempts) / 1e9, shortfall)
+        seconds = max(each.left for each in attempts) / 1e9
+        outcome = Outcome(attempts, None, memory, seconds, shortfall, timed_out=bool(self.running))
         return Finished(outcome, started if job.trace_limit and not cut else None, block.path, timing)
 
     def attempt(self, index: int, ended: int) -> Attempt:

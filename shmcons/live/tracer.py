@@ -6,7 +6,18 @@ When it yields or strikes depends on the seed and the time, never on a value.
 import os
 from collections.abc import Callable
 
-from shmcons.live.scoreboard import ENTERED, FELL_BACK, LEFT, ORIGIN, RESUMED, RUNNING, STEPS, STRUCK, TRACE_CUT, TRACES_FULL
+from shmcons.live.scoreboard import (
+    ENTERED,
+    FELL_BACK,
+    LEFT,
+    ORIGIN,
+    RESUMED,
+    RUNNING,
+    STEPS,
+    STRUCK,
+    TRACE_CUT,
+    TRACES_FULL,
+)
 from shmcons.measures.attempts import Hung
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap

@@ -46,6 +46,7 @@ class Outcome(NamedTuple):
     seconds: float
     shortfall: str | None = None
     """Why the run or its trace is incomplete."""
+    timed_out: bool = False
 
 
 class Hung(BaseException):

@@ -6,9 +6,9 @@ import pytest
 from agreement_support import resources
 
 from shmcons.blocks.seats import Claim
+from shmcons.lab.survey import survey
 from shmcons.live import named_stress
 from shmcons.live.named_stress import stress_agreement
-from shmcons.lab.survey import survey
 from shmcons.protocols import reduction
 from shmcons.protocols.reduction import Reduction
 from shmcons.registers.payload import store_bytes

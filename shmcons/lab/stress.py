@@ -1,0 +1,127 @@
+"""Run after run on warm workers, each with the mix of contention and faults that its seed draws."""
+
+import json
+import os
+import shlex
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from shmcons.arguments import MAX_PROCS, duration, whole
+from shmcons.lab.mix import draw_real_run, draw_size
+from shmcons.lab.plan import Progress, choose_seed
+from shmcons.lab.report import Report, shortcoming
+from shmcons.lab.run import plan_run
+from shmcons.lab.stress_report import Digest, Failure, StressReport, add_up, digest
+from shmcons.live.crew import Crew
+from shmcons.live.named_stress import NamedRun, stress_agreement
+from shmcons.measures.contention import decode
+from shmcons.protocols.registry import BUILT_IN, DEFAULT
+from shmcons.timeliness import asynchrony
+
+DEFAULT_SECONDS = 10
+
+_NAMED_EVERY = 8  # a seed that this divides also runs named agreement
+
+
+def stress(
+    *,
+    procs: int | None = None,
+    runs: int | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
+    protocol: str = DEFAULT,
+    timeliness: bool = False,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> StressReport:
+    """Stress until the first failure or Ctrl-C, which the report tells of. Run i has seed `seed` + i."""
+    if runs is not None and seconds is not None:
+        raise ValueError("give runs or seconds, not both")
+    limit = duration("seconds", DEFAULT_SECONDS if seconds is None else seconds)
+    if runs is not None:
+        limit = whole("runs", runs, 1)
+    campaign = _Campaign(procs, protocol, bool(timeliness), timeout)
+    first, began = choose_seed(seed), time.monotonic()
+    failure, interrupted = None, False
+    with Crew() as crew:
+        try:
+            for index in count():
+                done = time.monotonic() - began if runs is None else index
+                if failure or (index and done >= limit):
+                    break
+                if progress:
+                    progress(f"{index:,} runs", done, limit)
+                failure = campaign.try_seed(crew, first + index)
+        except KeyboardInterrupt:
+            interrupted = True
+    if not failure and crew.left_processes():
+        failure = Failure("leftovers", "a process outlived the campaign")
+    totals = add_up(campaign.runs, campaign.named, failure)
+    return StressReport(procs, protocol, first, time.monotonic() - began, interrupted, **totals)
+
+
+class _Campaign:
+    def __init__(self, procs: int | None, protocol: str, timeliness: bool, timeout: float | None) -> None:
+        self.most = asynchrony.MAX_PROCS if timeliness else MAX_PROCS
+        name = "procs, with timeliness," if timeliness else "procs"
+        self.procs = None if procs is None else whole(name, procs, 1, self.most)
+        self.protocol, self.timeliness, self.timeout = protocol, timeliness, timeout
+        self.runs: list[Digest] = []
+        self.named: list[NamedRun] = []
+
+    def try_seed(self, crew: Crew, seed: int) -> Failure | None:
+        random = Random(f"mix {seed}")
+        procs = self.procs or draw_size(random, self.most)
+        plan = plan_run(
+            procs=procs,
+            seed=seed,
+            protocol=self.protocol,
+            timeliness=self.timeliness,
+            timeout=self.timeout,
+            **draw_real_run(random, self.protocol, procs),
+        )
+        finished = plan.carry_out(crew)
+        report = plan.report(finished)
+        self.runs.append(digest(report, finished.asynchrony))
+        if report.violation:
+            return self.keep("violations", report.violation, seed, report)
+        if cause := shortcoming(report):
+            return self.keep("hangs", cause, seed, report)
+        if os.path.exists(finished.block_path):
+            return self.keep("leftovers", f"{finished.block_path} was left behind", seed, report)
+        if seed % _NAMED_EVERY == 0 and self.protocol in BUILT_IN:
+            self.named.append(named := crew.call(stress_agreement, seed))
+            if cause := named.violation or named.hang:
+                return self.keep(
+                    "violations" if named.violation else "hangs", f"by name, {cause}", seed, named
+                )
+        return None
+
+    def keep(self, kind: str, cause: str, seed: int, run: Report | NamedRun) -> Failure:
+        flags = {"procs": self.procs, "protocol": self.protocol, "timeout": self.timeout, "seed": seed}
+        words = [f"--{flag}={value}" for flag, value in flags.items() if value not in (None, DEFAULT)]
+        command = shlex.join(["shmcons", "stress", *words, "--runs=1", *["--timeliness"] * self.timeliness])
+        try:
+            folder = Path(tempfile.mkdtemp(prefix=f"shmcons-failure-{seed}-", dir=os.getcwd()))
+            (folder / "command.txt").write_text(f"{command}\n")
+            _save(folder, run)
+        except OSError as error:  # the failure matters more than its files
+            return Failure(kind, f"{cause} (not saved: {error.strerror})", command)
+        return Failure(kind, cause, command, str(folder))
+
+
+def _save(folder: Path, run: Report | NamedRun) -> None:
+    if isinstance(run, NamedRun):
+        (folder / "block.bin").write_bytes(run.block)
+        document = {key: value for key, value in run._asdict().items() if key != "block"}
+    else:
+        (folder / "block.bin").write_bytes(run._outcome.memory)
+        document = {**run.to_dict(), "layout": run._instance.regions}
+        if run._outcome.traces is not None:
+            np.savez(folder / "traces.npz", *(np.column_stack(decode(each)) for each in run._outcome.traces))
+    (folder / "report.json").write_text(json.dumps(document, indent=1))
