@@ -1,4 +1,4 @@
-"""The long campaigns behind docs/evidence.md and docs/stress.md. Each prints JSON, and exits 1 on a failure."""
+"""The long campaigns behind the docs. Each prints JSON, and exits 1 on a failure."""
 
 import argparse
 import json
@@ -83,7 +83,7 @@ def faulted(options: argparse.Namespace) -> dict[str, Any]:
         seed += report.runs
         counts.update({key: value for key, value in report.to_dict().items() if key in _SUMMED})
         counts.update({f"decided_{bit}": count for bit, count in report.decided.items()})
-        counts.update(named_runs=report.named["runs"], failures=report.violations + report.hangs)
+        counts.update(named_runs=report.named["runs"], failures=bool(report.failure))
         sizes.update({int(size): count for size, count in report.sizes.items()})
         print(report.failure or f"{counts['faulted_runs']:,} faulted runs", file=sys.stderr)
     above = {f"runs_above_{size}": sum(sizes[each] for each in sizes if each > size) for size in (16, 64)}

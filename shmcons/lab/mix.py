@@ -51,7 +51,7 @@ def draw_faults(random: Random, procs: int, kinds: tuple[str, ...]) -> dict[str,
 
 def draw_size(random: Random, most: int) -> int:
     """Mostly small: a rare interleaving is likelier among few processes, and a run costs less."""
-    low, high = random.choices([(2, 16), (17, 64), (65, 256)], [90, 9, 1])[0]
+    low, high = random.choices([(2, 16), (17, 64), (65, 256)], [968, 29, 3])[0]
     size = high if random.random() < 0.03 else int(low * ((high + 1) / low) ** random.random())
     return min(size, most)
 
@@ -59,15 +59,16 @@ def draw_size(random: Random, most: int) -> int:
 def draw_real_run(random: Random, protocol: str, procs: int) -> dict[str, Any]:
     """The arguments of a real run."""
     cpus = sorted(os.sched_getaffinity(0))
-    hogs = random.randint(1, 4) if random.random() < 0.1 else 0
+    hogs = random.randint(1, 4) if random.random() < 0.08 else 0
+    exposed = procs if random.random() < 0.3 else min(procs, 3)  # each victim costs a fork
     return {
         "inputs": draw_inputs(random),
         "constants": draw_constants(random, protocol, procs, starved_share=0.5),
-        "yield_every": random.choice([0, 2, 8, 32, 32, 32, 128, 512]),
+        "yield_every": random.choice([0, 0, 4, 16, 32, 32, 64, 128, 256, 512]),
         "trace": random.random() < 0.5,
         "hogs": hogs,
         "cpus": random.choices(cpus, k=random.randint(1, 2)) if random.random() < 0.2 else None,
-        "nice": random.random() < 0.08,
+        "nice": random.random() < 0.05,
         "resume": random.random() < 0.5,
-        **draw_faults(random, procs, ("kill", "stop", "restart")),
+        **draw_faults(random, exposed, ("kill", "stop", "restart")),
     }

@@ -25,7 +25,7 @@ from shmcons.timeliness import asynchrony
 
 DEFAULT_SECONDS = 10
 
-_NAMED_EVERY = 8  # a seed that this divides also runs named agreement
+_NAMED_EVERY = 32  # a seed that this divides also runs named agreement
 
 
 def stress(

@@ -29,7 +29,7 @@ LONGEST_GAP = 1 << 24
 
 class Tracer(Tap):
     def __init__(self, memory: Port, log: Port, head: Port, record: Port, dice: Port, max_steps: int) -> None:
-        """An empty `log` means no trace. `dice` is apart from `memory`, so yields move no draw of a protocol."""
+        """An empty `log` means no trace. Yields draw from `dice`, so they move no draw of a protocol."""
         self.memory, self.log, self.head, self.record, self.dice = memory, log, head, record, dice
         self.tracing = log.size > 0
         self.max_steps = max_steps

@@ -1,7 +1,7 @@
 """The sizes of things. They decide how fast a run is, and never whether it is safe."""
 
 import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any
 
@@ -54,7 +54,7 @@ class Constants:
             object.__setattr__(self, name, whole(name, value, *_LIMITS.get(name, (1, MAX_WORDS))))
 
     def overrides(self) -> dict[str, int]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def resolve(self, procs: int) -> dict[str, int]:
         """Every constant's value for this many processes."""

@@ -101,7 +101,7 @@ def votes(procs: int, bit: int, phases: int) -> Scenario:
 
 
 def hand_over(procs: int, bit: int, restarts: float, race_rounds: int = 0) -> Scenario:
-    """Lemma 21. Calls write a witness for `bit` or no witness, probe, or take Alternate with the other bit."""
+    """Lemma 21. Calls write a witness for `bit` or none, probe, or take Alternate with the other bit."""
     layout = Layout()
     outputs = WriteOnceArray(layout, "W.out", 1)
     exit_stage = ExitStage(procs, layout, outputs, inputs=1)
