@@ -3,6 +3,7 @@
 import argparse
 
 from shmcons.cli import status
+from shmcons.cli.options import add_json, name, number
 from shmcons.lab.check import HOLDS, INCOMPLETE, VIOLATED, overall, run_checks
 from shmcons.lab.checks.catalogue import PARTS, choose_checks
 from shmcons.report import check as report
@@ -19,17 +20,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"only these: {', '.join(PARTS)}")
     add("--quick", action="store_true", help="only the small searches, which take seconds")
-    add("--protocol", metavar="NAME", help="a built-in protocol's parts, or your own as module:Class")
+    add(
+        "--protocol",
+        type=name,
+        metavar="NAME",
+        help="a built-in protocol's parts, or your own as module:Class",
+    )
     add("--procs", "-n", type=int, help="only this many processes (default: 2 and 3)")
     add("--memory", type=str.lower, choices=MEMORY_MODELS, help="only this memory model (default: both)")
     add("--restarts", type=int, help="for your own protocol: kills followed by a successor (default: 0)")
     add(
         "--max-states",
-        type=int,
+        type=number,
         help=f"per search (default: {_BUILT_IN_STATES:,}; for your own protocol {DEFAULT_LIMITS.states:,})",
     )
-    add("--max-steps", type=int, default=DEFAULT_LIMITS.steps, help="per call (default: %(default)s)")
-    add("--json", action="store_true", help="print one JSON object, and nothing else")
+    add("--max-steps", type=number, default=DEFAULT_LIMITS.steps, help="per call (default: %(default)s)")
+    add_json(parser)
 
 
 def execute(options: argparse.Namespace) -> int:

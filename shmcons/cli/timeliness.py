@@ -1,10 +1,9 @@
 """shmcons timeliness: real monitors under a script of faults."""
 
 import argparse
-import re
 from functools import partial
-from pathlib import Path
 
+from shmcons.cli import options as flags
 from shmcons.cli.status import OK
 from shmcons.lab.timeliness import Fault, Who, watch
 from shmcons.report import timeliness as report
@@ -25,16 +24,31 @@ _SIGNALS = {
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--procs", "-n", type=int, default=8, help="processes, at most 64 (default: 8)")
-    add("--delta", type=_seconds, default=0.1, help="δ: how late a link may be, in seconds (default: 0.1)")
-    add("--period", type=_seconds, default=0.02, help="K: seconds between beats (default: 0.02)")
-    add("--family", type=_word, choices=FAMILIES, default="tree", help="the overlay shown (default: tree)")
+    add(
+        "--delta",
+        type=flags.seconds,
+        default=0.1,
+        help="δ: how late a link may be, in seconds (default: 0.1)",
+    )
+    add("--period", type=flags.seconds, default=0.02, help="K: seconds between beats (default: 0.02)")
+    add(
+        "--family",
+        type=flags.word,
+        choices=FAMILIES,
+        default="tree",
+        help="the overlay shown (default: tree)",
+    )
     add("--source", type=int, help="where a path starts (default: the first seat)")
     add("--target", type=int, help="where a path ends (default: the last seat)")
-    add("--seconds", type=_seconds, help="how long to run (default: until 2 s after the last fault, or 3)")
+    add(
+        "--seconds",
+        type=flags.seconds,
+        help="how long to run (default: until 2 s after the last fault, or 3)",
+    )
     add("--lazy", action="store_true", help="publish accusations only against the current choice")
-    add("--gamma", type=_seconds, help="Γ: judge links by echoes, allowing this long for the way back")
+    add("--gamma", type=flags.seconds, help="Γ: judge links by echoes, allowing this long for the way back")
     add("--json", action="store_true", help="print one JSON document at the end, and nothing else")
-    add("--plot", type=Path, metavar="FILE", help="draw the last overlay and a timeline")
+    add("--plot", type=flags.path, metavar="FILE", help="draw the last overlay and a timeline")
 
     about = "WHO, FROM and TO are a seat, 'leader' or 'all'. TIME is in seconds. Each may be repeated."
     fault = partial(parser.add_argument_group("faults", about).add_argument, dest="faults", action="append")
@@ -71,7 +85,7 @@ def _signal(action: str, text: str) -> Fault:
     who, at, time = text.partition("@")
     if not at:
         raise argparse.ArgumentTypeError(f"{text!r} is not WHO@TIME, such as 0@1.5")
-    return Fault(_seconds(time), action, _who(who))
+    return Fault(flags.seconds(time), action, _who(who))
 
 
 def _delay(text: str) -> Fault:
@@ -79,25 +93,15 @@ def _delay(text: str) -> Fault:
     if link.count(":") != 2:
         raise argparse.ArgumentTypeError(f"{text!r} is not FROM:TO:SECONDS@TIME, such as 0:all:0.3@1")
     sender, receiver, seconds = link.split(":")
-    return Fault(_seconds(time) if at else 0.0, "delay", _who(sender), _who(receiver), _seconds(seconds))
+    return Fault(
+        flags.seconds(time) if at else 0.0, "delay", _who(sender), _who(receiver), flags.seconds(seconds)
+    )
 
 
 def _who(text: str) -> Who:
-    word = _word(text).replace("*", "all")
+    word = flags.word(text).replace("*", "all")
     if word in ("leader", "all"):
         return word
     if not word.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a seat's number, 'leader' or 'all'")
     return int(word)
-
-
-def _seconds(text: str) -> float:
-    number = re.sub("m?s$", "", _word(text))
-    try:
-        return float(number) / (1000 if _word(text).endswith("ms") else 1)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time, such as 0.1 or 100ms") from None
-
-
-def _word(text: str) -> str:
-    return text.strip().lower()

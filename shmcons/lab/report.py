@@ -13,6 +13,8 @@ from shmcons.measures.contention import Contention, Counts, measure
 from shmcons.protocols.registry import Instance
 from shmcons.registers.layout import register_name
 
+REAL = "os"  # the name of the real scheduler, among the simulated ones
+
 
 @dataclass(frozen=True)
 class Report:

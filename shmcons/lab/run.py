@@ -10,14 +10,13 @@ import psutil
 from shmcons.arguments import duration, whole
 from shmcons.errors import IncompleteError
 from shmcons.lab.plan import Progress, choose_entrants, choose_inputs, choose_seed
-from shmcons.lab.report import Report, make_report, vouch_for
+from shmcons.lab.report import REAL, Report, make_report, vouch_for
 from shmcons.live.crew import Crew
 from shmcons.live.job import Finished, Job
 from shmcons.measures.attempts import Entrant
 from shmcons.protocols.constants import Constants, as_constants
 from shmcons.protocols.registry import DEFAULT
 
-REAL = "os"  # the name of the real scheduler, among the simulated ones
 YIELD_EVERY = 32
 MAX_HOGS = 256
 TRACE_LIMIT = 1 << 27  # steps over all processes: 1 GiB of entries

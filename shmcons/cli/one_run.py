@@ -1,0 +1,61 @@
+"""What `run` and `simulate` have in common: most flags, and what becomes of the report."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from shmcons.cli import options as flags
+from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain
+from shmcons.errors import Error
+from shmcons.lab.plan import DEFAULT_PROCS, PATTERNS
+from shmcons.lab.report import Report
+from shmcons.report import run as screen
+from shmcons.report.canvas import check_plot
+from shmcons.report.run_plot import draw
+from shmcons.report.terminal import progress
+from shmcons.report.text import print_json
+
+
+def configure(parser: argparse.ArgumentParser) -> Any:
+    """Returns the group of the fault flags."""
+    add = parser.add_argument
+    add("--procs", "-n", type=flags.number, metavar="N", help=f"1 to 4096 (default: {DEFAULT_PROCS})")
+    inputs = f"{', '.join(PATTERNS)}, or bits such as 0110, which also set N (default: half)"
+    add("--inputs", nargs="+", default=["half"], metavar="BITS", help=inputs)
+    add("--seed", type=flags.number, help="fixes the inputs, coins and faults (default: a fresh one)")
+    flags.add_protocol(parser)
+    flags.add_constants(parser)
+    add("--no-trace", dest="trace", action="store_false", help="quicker, and measures work alone")
+    add("--plot", type=flags.path, metavar="FILE", help="draw a heat map and a timeline")
+    flags.add_json(parser)
+    faults = parser.add_argument_group("faults", "Victims are distinct, and at least one process is spared.")
+    faults.add_argument("--kill", type=flags.number, default=0, metavar="K", help="kill this many")
+    restart = "kill this many, and give each seat to a successor"
+    faults.add_argument("--restart", type=flags.number, default=0, metavar="R", help=restart)
+    return faults
+
+
+def execute(options: argparse.Namespace, driver: Callable[..., Report], *own_flags: str) -> int:
+    if options.plot:
+        if not options.trace:
+            raise ValueError("--plot draws the trace; leave out --no-trace")
+        check_plot(options.plot)
+    passed = ("procs", "seed", "protocol", "trace", "kill", "restart", *own_flags)
+    arguments = {flag: getattr(options, flag) for flag in passed}
+    constants = flags.chosen_constants(options)
+    try:
+        with progress() as show:
+            report = driver(" ".join(options.inputs), constants=constants, progress=show, **arguments)
+    except Error as error:
+        if error.report is None:
+            raise
+        report = error.report
+    if options.json:
+        print_json(report.to_dict())
+    else:
+        screen.show(report)
+    if options.plot and report.accesses is not None:
+        draw(report, options.plot)
+    if report.violation:
+        return complain(report.violation, VIOLATION)
+    return complain(report.incomplete, INCOMPLETE) if report.incomplete else OK

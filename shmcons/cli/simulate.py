@@ -1,0 +1,31 @@
+"""shmcons simulate: one agreement under a scheduler that we control."""
+
+import argparse
+
+from shmcons.cli import one_run
+from shmcons.cli.options import name, path, word
+from shmcons.lab.simulate import simulate
+from shmcons.report.canvas import check_writable
+from shmcons.sim.memory_model import MEMORY_MODELS
+from shmcons.sim.registry import SCHEDULES
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    one_run.configure(parser)
+    add = parser.add_argument_group("simulation").add_argument
+    schedules = f"{', '.join(SCHEDULES)}, or your own as module:Class (default: %(default)s)"
+    add("--schedule", type=name, default="random", metavar="NAME", help=schedules)
+    add(
+        "--memory",
+        type=word,
+        choices=MEMORY_MODELS,
+        default="sc",
+        help="tso adds store buffers (default: sc)",
+    )
+    add("--save", type=path, metavar="FILE", help="keep every step and draw, for 'shmcons replay'")
+
+
+def execute(options: argparse.Namespace) -> int:
+    if options.save:
+        check_writable(options.save)
+    return one_run.execute(options, simulate, "schedule", "memory", "save")

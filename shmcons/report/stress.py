@@ -1,0 +1,55 @@
+"""A stress campaign on the screen."""
+
+from typing import Any
+
+from shmcons.lab.stress_report import StressReport
+from shmcons.report.terminal import say, table
+
+_MILLISECONDS = ("seconds", "lateness_p50", "lateness_p99", "lateness_max", "delta_star")
+_LABELS = {"seconds": "time", "delta_star": "delta*"}
+
+
+def show(report: StressReport) -> None:
+    runs = f"{report.runs:,} run{'s' * (report.runs != 1)} in {report.seconds:.1f} s"
+    if report.failure:
+        say(f"FAILED after {runs}: {report.failure}", "bold red")
+    else:
+        say(
+            f"{'Interrupted: ' * report.interrupted}{runs}: no violation, no hang, nothing left", "bold green"
+        )
+    sizes = list(report.sizes)
+    procs = f", {' to '.join(dict.fromkeys((sizes[0], sizes[-1])))} processes" if sizes else ""
+    say(f"{report.protocol}{procs}, first seed {report.seed}")
+    if report.command:
+        say(f"To repeat that mix: {report.command}")
+    if report.saved:
+        say(f"Saved in {report.saved}")
+
+    named = report.named
+    counts = [
+        ("runs", report.runs, named["runs"]),
+        ("kills", report.kills, named["kills"]),
+        ("stops", report.stops, named["stops"]),
+        ("restarts", report.restarts, None),
+        ("runs with a fault", report.faulted_runs, None),
+        ("runs with a fallback", report.fallback_runs, None),
+        ("runs where only some fell back", report.mixed_runs, None),
+        *((f"runs that decided {bit}", count, None) for bit, count in report.decided.items()),
+        ("runs with more callers than seats", None, named["crowded_runs"]),
+    ]
+    table(("count", "on a bit", "by name"), counts)
+    _spreads("measure", report.percentiles)
+    if report.asynchrony:
+        _spreads("asynchrony", {key: each for key, each in report.asynchrony.items() if key != "worst"})
+
+
+def _spreads(heading: str, spreads: dict[str, Any]) -> None:
+    rows = []
+    for key, spread in spreads.items():
+        scale, unit = (1000, " (ms)") if key in _MILLISECONDS else (1, "")
+        if spread:
+            rows.append(
+                (_LABELS.get(key, key).replace("_", " ") + unit, *(scale * x for x in spread.values()))
+            )
+    if rows:
+        table((heading, "p50", "p90", "p99", "max"), rows)
