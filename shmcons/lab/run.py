@@ -21,7 +21,7 @@ YIELD_EVERY = 32
 MAX_HOGS = 256
 TRACE_LIMIT = 1 << 27  # steps over all processes: 1 GiB of entries
 
-_BYTES_PER_WORKER = 2 << 20
+BYTES_PER_WORKER = 2 << 20
 _BYTES_PER_TRACED_STEP = 32  # at the peak of the analysis
 
 
@@ -144,7 +144,7 @@ def _spare_memory(processes: int) -> int:
     most = resource.getrlimit(resource.RLIMIT_NPROC)[0]
     if 0 <= most < processes:
         raise IncompleteError(f"this needs {processes} processes, and 'ulimit -u' is {most}; raise it")
-    free, needed = int(psutil.virtual_memory().available), processes * _BYTES_PER_WORKER
+    free, needed = int(psutil.virtual_memory().available), processes * BYTES_PER_WORKER
     if needed > free:
         raise IncompleteError(
             f"{processes} processes need about {needed >> 20} MiB, and {free >> 20} MiB are free; use fewer"

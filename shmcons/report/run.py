@@ -53,7 +53,7 @@ def _against_bounds(report: Report) -> list[tuple[object, ...]]:
     procs, log = report.procs, math.log2(max(report.procs, 2))
     rows = [
         ("work", report.work, "O(n log^2 n)", procs * log**2),
-        ("hotness", report.hotness, "O(log^2 n)", log**2),
+        ("hotness", report.hotness, "O(log n)", log),
         ("hot spot", report.hot_spot, "O(log n)", log),
         ("contention cost", report.contention_cost, "O(n log^3 n)", procs * log**3),
     ]

@@ -19,7 +19,7 @@ def test_the_clock_does_not_stall(schedule):
 
 def test_a_process_never_returns_to_an_array():
     arrays = {}
-    for seat, index, _ in run(schedule="random").accesses(CLOCK):
+    for seat, index, _ in run(schedule="random").stores(CLOCK):
         arrays.setdefault(seat, []).append(index[:2])
     assert len(arrays) == 16
     assert all(visited == sorted(visited) for visited in arrays.values())

@@ -49,7 +49,7 @@ VARIANTS = {
         (
             "self.exit_stage.outputs.erase(port, index)",
             "outputs = self.exit_stage.outputs\n"
-            "            if outputs.read(port, index) or not outputs.is_claimed(port, index):\n"
+            "            if outputs.read(port, index) or port.load(outputs.start + 3 * index) == EMPTY:\n"
             "                outputs.erase(port, index)",
         ),
     ),
@@ -74,6 +74,33 @@ VARIANTS = {
             "found = self.starting_bit(port, None)\n"
             "        return self.race.decide(port, bit, seat) if found is None else found",
         ),
+    ),
+    "half-is-a-witness": (
+        "witness",
+        WITNESSES,
+        "aumann_bender/exit_stage.py",
+        ("<= self.inputs:", "< self.inputs:"),
+    ),
+    "witness-against-the-width": (
+        "witness",
+        WITNESSES,
+        "aumann_bender/exit_stage.py",
+        ("<= self.inputs:", "<= self.outputs.count:"),
+    ),
+    "inputs-are-plain-words": (
+        "witness",
+        WITNESSES,
+        "aumann_bender/counting.py",
+        (
+            "self.inputs.write(port, cell, 2 * (vote - ZERO) - 1, seat)",
+            "port.store(self.inputs.start + 3 * cell + 2, (BIAS + 2 * (vote - ZERO) - 1) << 12)",
+        ),
+    ),
+    "butterfly-uses-a-digit-twice": (
+        "witness",
+        WITNESSES,
+        "aumann_bender/butterfly.py",
+        ("math.prod(padded[:level])", "1"),
     ),
     "votes-count-empty-cells": (
         "votes",

@@ -37,10 +37,11 @@ CHECKS = (
     _quick("votes", 2, "2 phases, inputs 1", aumann_bender.votes, bit=1, phases=2),
     _check("votes", 3, "1 phase, inputs 0", aumann_bender.votes, bit=0, phases=1),
     _check("votes", 3, "1 phase, inputs 1", aumann_bender.votes, bit=1, phases=1),
-    _quick("witness", 2, "2 contended inputs", witnesses.contended, restarts=0),
-    _check("witness", 3, "2 contended inputs", witnesses.contended, restarts=0),
+    _quick("witness", 2, "2 contended inputs", witnesses.contended, any_order=False),
+    _quick("witness", 2, "4 inputs, 2 to a cell", witnesses.wide, cells=2, inputs_per_cell=2),
     _quick("witness", 2, "4 inputs, 2 levels", witnesses.wide, cells=4),
-    _check("witness", 3, "3 inputs, 1 level", witnesses.wide, cells=3),
+    _check("witness", 2, "2 contended inputs, any order", witnesses.contended, any_order=True),
+    _check("witness", 3, "2 inputs, 1 contended", witnesses.contended, any_order=False),
     _quick("hand-over", 2, "1 output", aumann_bender.hand_over, bit=1, restarts=ANY),
     _quick(
         "hand-over", 2, "1 output, race of 3", aumann_bender.hand_over, bit=0, restarts=ANY, race_rounds=3

@@ -43,7 +43,7 @@ class Count:
         below = [self.cone(level - 1, first + digit * stride) for digit in range(wiring.fan_in[level])]
         return [*chain(*below), (level, index)]
 
-    def scenario(self, scripts: Sequence[Iterable[Script]], restarts: int) -> Scenario:
+    def scenario(self, scripts: Sequence[Iterable[Script]]) -> Scenario:
         """Each output must have one writer. It then stays valid, so a state shows every witness so far."""
 
         @lru_cache(maxsize=1)
@@ -61,25 +61,26 @@ class Count:
             "0 has a witness": lambda snapshot: 0 in witnesses(snapshot),
             "1 has a witness": lambda snapshot: 1 in witnesses(snapshot),
         }
-        return Scenario(System(seats, self.words, restarts=restarts), self.layout.regions, judge, sometimes)
+        return Scenario(System(seats, self.words), self.layout.regions, judge, sometimes)
 
 
-def contended(procs: int, restarts: int) -> Scenario:
-    """Two inputs with two writers each, and two outputs. A process fills its cells in any order."""
+def contended(procs: int, any_order: bool) -> Scenario:
+    """Two inputs and two outputs. Two processes contend for both inputs; of three, two contend for one."""
     inputs = [(0, 0), (0, 1)]
     if procs == 2:
         shares = [[*inputs, (1, 0)], [*inputs, (1, 1)]]
     else:
-        shares = [[inputs[0], (1, 0)], [inputs[1], (1, 1)], inputs]
-    return Count(procs, counting_cells=2).scenario([permutations(share) for share in shares], restarts)
+        shares = [[inputs[0], (1, 0)], [inputs[1], (1, 1)], [inputs[0]]]
+    scripts = [list(permutations(share)) if any_order else [tuple(share)] for share in shares]
+    return Count(procs, counting_cells=2).scenario(scripts)
 
 
-def wide(procs: int, cells: int) -> Scenario:
+def wide(procs: int, cells: int, inputs_per_cell: int = 1) -> Scenario:
     """Each process fills its own share of the inputs, and then its way to an output."""
-    count = Count(procs, counting_cells=cells)
+    count = Count(procs, counting_cells=cells, counting_inputs=inputs_per_cell)
     inputs, wiring = count.counting.inputs.count, count.counting.wiring
     scripts = []
     for seat in range(procs):
         share = [(0, index) for index in range(inputs) if index * procs // inputs == seat]
         scripts.append([(*share, *count.cone(wiring.depth, seat * wiring.width // procs))])
-    return count.scenario(scripts, 0)
+    return count.scenario(scripts)

@@ -1,0 +1,26 @@
+"""shmcons doctor: this machine's memory ordering and limits."""
+
+import argparse
+
+from shmcons.cli.options import add_json
+from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain
+from shmcons.lab.doctor import examine
+from shmcons.report import doctor as screen
+from shmcons.report.text import print_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_json(parser)
+
+
+def execute(options: argparse.Namespace) -> int:
+    found = examine()
+    if options.json:
+        print_json({**found, "verdict": screen.verdict(found)})
+    else:
+        screen.show(found)
+    if not found["sound"]:
+        return VIOLATION
+    if not found["room_for"]:
+        return complain("these limits leave no room for 8 processes; free or raise the lowest", INCOMPLETE)
+    return OK

@@ -1,0 +1,107 @@
+"""Tries what the protocols assume of this machine, and reads the limits that a run can meet."""
+
+import mmap
+import os
+import platform
+import resource
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import psutil
+
+from shmcons.arguments import MAX_PROCS
+from shmcons.blocks.block import DIRECTORY
+from shmcons.errors import IncompleteError
+from shmcons.lab.run import BYTES_PER_WORKER
+from shmcons.live import litmus
+from shmcons.live.lifetime import end_children, fork_child
+from shmcons.protocols.constants import Constants
+from shmcons.protocols.registry import DEFAULT, build
+from shmcons.registers.port import ENGINE, Port, check_machine
+
+_TRIALS = 1_000_000
+_NANOSECONDS = 2 * 10**9  # for each of the two experiments, at most
+_SIZES = (MAX_PROCS, 1024, 256, 64, 8)
+
+
+def examine() -> dict[str, Any]:
+    """The keys of the JSON, which docs/stress.md describes."""
+    check_machine()
+    cpus = sorted(os.sched_getaffinity(0))
+    pair = [cpus[0], cpus[-1]]
+    buffering = (
+        _store_buffering(pair) if len(cpus) > 1 else dict.fromkeys(("trials", "unfenced", "fenced"), 0)
+    )
+    messages, early, torn = _messages(pair) if len(cpus) > 1 else (0, 0, 0)
+    limits = _limits()
+    return {
+        "engine": ENGINE,
+        "machine": platform.machine(),
+        "python": platform.python_version(),
+        "cpus": len(cpus),
+        "store_buffering": buffering,
+        "message_passing": {"trials": messages, "reordered": early},
+        "torn": torn,
+        "sound": not (buffering["fenced"] or early or torn),
+        "limits": limits,
+        "room_for": next((procs for procs in _SIZES if _fits(procs, limits)), 0),
+    }
+
+
+def _store_buffering(cpus: Sequence[int]) -> dict[str, int]:
+    rounds = 2 * _TRIALS
+    sides = [partial(litmus.buffer_stores, side=side, rounds=rounds) for side in (0, 1)]
+    results = _run_pinned(sides, cpus, litmus.RESULTS + 2 * rounds)[litmus.RESULTS :].reshape(2, _TRIALS, 2)
+    trials = int(results.all(axis=(0, 2)).sum())
+    unfenced, fenced = (results[:, :trials] == 2).all(axis=0).sum(axis=0).tolist()
+    return {"trials": trials, "unfenced": unfenced, "fenced": fenced}
+
+
+def _messages(cpus: Sequence[int]) -> list[int]:
+    sides = [litmus.send_messages, partial(litmus.receive_messages, wanted=_TRIALS)]
+    return [int(count) for count in _run_pinned(sides, cpus, litmus.RESULTS)[litmus.COUNTS :][:3]]
+
+
+def _run_pinned(sides: Sequence[Callable[..., None]], cpus: Sequence[int], words: int) -> Any:
+    """The words that the sides leave."""
+    memory, deadline = mmap.mmap(-1, 8 * words), time.monotonic_ns() + _NANOSECONDS
+
+    def take_part(side: Callable[..., None], cpu: int) -> None:
+        os.sched_setaffinity(0, [cpu])
+        side(Port(memory, cpu), deadline=deadline)
+
+    children: list[int] = []
+    try:
+        children.extend(fork_child(partial(take_part, *pair)) for pair in zip(sides, cpus, strict=True))
+        for child in children:
+            ending = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+            if not ending or ending.si_status:
+                raise IncompleteError("a process of the litmus test was killed; try again")
+    finally:
+        end_children(children)
+    return np.frombuffer(memory, np.int64)
+
+
+def _limits() -> dict[str, int | None]:
+    processes, descriptors = (
+        resource.getrlimit(each)[0] for each in (resource.RLIMIT_NPROC, resource.RLIMIT_NOFILE)
+    )
+    shm = os.statvfs(DIRECTORY)
+    return {
+        "shm_bytes": shm.f_bavail * shm.f_frsize if shm.f_blocks else None,
+        "memory_bytes": int(psutil.virtual_memory().available),
+        "processes": None if processes < 0 else processes,
+        "descriptors": None if descriptors < 0 else descriptors,
+    }
+
+
+def _fits(procs: int, limits: dict[str, int | None]) -> bool:
+    needs = {
+        "shm_bytes": 8 * build(DEFAULT, procs, Constants()).words,
+        "memory_bytes": procs * BYTES_PER_WORKER,
+        "processes": procs,
+    }
+    return all(limit is None or needs.get(name, 0) < limit for name, limit in limits.items())
