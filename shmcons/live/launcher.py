@@ -25,9 +25,9 @@ def main(parent: int, socket: int, traces: int) -> None:
     try:
         with suppress(Dismissed, EOFError, ConnectionError):
             while True:
-                readable = select.select([pool.signalled, caller], [], [])[0]
+                readable = select.select([pool.signalled, socket], [], [])[0]
                 pool.heed()
-                if caller in readable:
+                if socket in readable:
                     caller.send(_answer(pool, caller))
     finally:
         pool.tidy(pool.workers)

@@ -13,7 +13,7 @@ PATTERN_A, PATTERN_B = 0x5555555555555555, 0x2AAAAAAAAAAAAAAA  # they differ in 
 
 
 def buffer_stores(port: Port, side: int, rounds: int, deadline: int) -> None:
-    """Store our flag and load the other's, with a fence in even rounds. A result is 1 + "saw the old value"."""
+    """Store our flag and load the other's, fenced in even rounds. A result is 2 for the old value, else 1."""
     flag, others_flag = FLAG + side * LINE, FLAG + (1 - side) * LINE
     results = RESULTS + side * rounds - 1
     for round in range(1, rounds + 1):

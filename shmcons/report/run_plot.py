@@ -24,7 +24,8 @@ _MOST_ROWS, _MOST_COLUMNS = 48, 512
 
 def draw(report: Report, path: Path) -> None:
     figure = new_figure(13, 6.8)
-    heat, timeline = figure.subfigures(1, 2, width_ratios=[1.1, 1])
+    halves = figure.add_gridspec(1, 2, width_ratios=[1.1, 1])
+    heat, timeline = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     _draw_heat(heat, report)
     _draw_timeline(timeline.subplots(), report)
     figure.suptitle(printable(f"{verdict(report)} ({circumstances(report)})"), parse_math=False, wrap=True)

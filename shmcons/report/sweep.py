@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MEASURES = ("work", "hotness", "hot_spot", "contention_cost")
-_BOUNDS: dict[str, tuple[str, Callable[[int, float], float]]] = {
-    "work": ("n log² n", lambda n, log: n * log**2),
-    "hot_spot": ("log n", lambda n, log: log),
-    "contention_cost": ("n log³ n", lambda n, log: n * log**3),
+_BOUNDS: dict[str, tuple[str, Callable[[int], float]]] = {
+    "work": ("n log² n", lambda n: n * _log(n) ** 2),
+    "hot_spot": ("log n", lambda n: _log(n)),
+    "contention_cost": ("n log³ n", lambda n: n * _log(n) ** 3),
 }
+
+
+def _log(procs: int) -> float:
+    return math.log2(max(procs, 2))
 
 
 def medians(rows: Sequence[Row]) -> list[Row]:
@@ -49,8 +53,9 @@ def show(rows: Sequence[Row]) -> None:
 def draw(rows: Sequence[Row], path: Path) -> None:
     figure, summary = new_figure(14, 5), medians(rows)
     for axes, (name, (label, bound)) in zip(figure.subplots(1, 3), _BOUNDS.items(), strict=True):
-        plot_lines(axes, summary, name, lambda n, bound=bound: bound(n, math.log2(max(n, 2))))
+        plot_lines(axes, summary, name, bound)
         axes.set(xlabel=label, xscale="linear" if name == "hot_spot" else "log")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
     legend = figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     for text in legend.get_texts():
         text.set_parse_math(False)
