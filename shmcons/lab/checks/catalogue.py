@@ -37,6 +37,7 @@ CHECKS = (
     _quick("votes", 2, "2 phases, inputs 1", aumann_bender.votes, bit=1, phases=2),
     _check("votes", 3, "1 phase, inputs 0", aumann_bender.votes, bit=0, phases=1),
     _check("votes", 3, "1 phase, inputs 1", aumann_bender.votes, bit=1, phases=1),
+    _quick("witness", 2, "4 inputs, a straddling sum", witnesses.straddling),
     _quick("witness", 2, "2 contended inputs", witnesses.contended, any_order=False),
     _quick("witness", 2, "4 inputs, 2 to a cell", witnesses.wide, cells=2, inputs_per_cell=2),
     _quick("witness", 2, "4 inputs, 2 levels", witnesses.wide, cells=4),

@@ -84,3 +84,10 @@ def wide(procs: int, cells: int, inputs_per_cell: int = 1) -> Scenario:
         share = [(0, index) for index in range(inputs) if index * procs // inputs == seat]
         scripts.append([(*share, *count.cone(wiring.depth, seat * wiring.width // procs))])
     return count.scenario(scripts)
+
+
+def straddling(procs: int) -> Scenario:
+    """One sum can outlast all the fills, and the other falls midway, so the two may share no input."""
+    inputs = [(0, index) for index in range(4)]
+    scripts = [[(*inputs[:2], (1, 0), *inputs[2:])], [((1, 1),)]]
+    return Count(procs, counting_cells=2, counting_inputs=2).scenario(scripts)
