@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from protocol_support import PROCS, STARVED, run
+
+from shmcons.protocols.cells import BIAS, EMPTY
+
+SEAT_BITS = 12  # a tag is (BIAS + value, seat)
+SCHEDULES = ["lockstep", "random", "solo", "hold"]
+
+
+def values(registers):
+    """0 for an empty register or garbage."""
+    valid = (registers == registers[:, :1]).all(axis=1) & (registers[:, 0] != EMPTY)
+    return np.where(valid, (registers[:, 0] >> SEAT_BITS) - BIAS, 0)
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_lemmas_16_and_17_most_inputs_are_written_and_few_are_garbage(schedule):
+    done = run(schedule=schedule, counting_cells=64)
+    assert (done["W.in"][:, 2] != EMPTY).mean() >= 0.7
+
+
+def test_an_output_is_the_sum_of_all_inputs():
+    done = run(schedule="solo", counting_input_fills=60, counting_fills=30)
+    assert set(values(done["W.out"])) == {values(done["W.in"]).sum()} != {0}
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_lemma_18_many_outputs_are_witnesses_for_the_decision(schedule):
+    done = run(schedule=schedule, counting_cells=64, radix=8)
+    (decision,) = done.decisions
+    assert (2 * values(done["W.out"]) * (2 * decision - 1) > len(done["W.in"])).mean() >= 0.4
+
+
+def test_corollary_19_witnesses_agree_even_when_the_votes_do_not():
+    sides, split = [], 0
+    for seed in range(60):
+        done = run(schedule="random", seed=seed, **STARVED, counting_cells=2, counting_inputs=1)
+        estimates = [(word >> SEAT_BITS) - BIAS for _, index, word in done.stores("W.out") if word > 1]
+        sides.append({estimate > 0 for estimate in estimates if 2 * abs(estimate) > len(done["W.in"])})
+        split += len(set(done["C"][-1]) - {EMPTY}) == 2
+    assert split >= 10
+    assert {frozenset(each) for each in sides} == {frozenset(), frozenset({False}), frozenset({True})}
+
+
+@pytest.mark.parametrize("bit", [0, 1])
+def test_equal_inputs_give_estimates_of_their_own_sign(bit):
+    estimates = values(run((bit,) * PROCS)["W.out"]) * (2 * bit - 1)
+    assert estimates.min() >= 0 < estimates.max()

@@ -1,0 +1,86 @@
+"""The compiled and the interpreted engine are one protocol, made of plain loads and stores."""
+
+import platform
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, command, command_json
+
+from shmcons.protocols.registry import BUILT_IN
+from shmcons.registers.port import ENGINE, Port
+
+ATOMIC = re.compile(r"\block\b|\b(cmpxchg|xadd)|\bxchg\w*\s.*\(")
+x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-64 machine code")
+
+
+@pytest.fixture(scope="module")
+def unbuilt(tmp_path_factory):
+    home = tmp_path_factory.mktemp("unbuilt")
+    shutil.copytree(ROOT / "shmcons", home / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    return home
+
+
+def instructions(binary):
+    listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", binary], text=True)
+    return re.findall(r"^ *[0-9a-f]+:\t([^#<\n]*)", listing, re.M)
+
+
+def test_the_suite_runs_compiled():
+    assert ENGINE == "compiled"
+
+
+def test_an_unbuilt_checkout_runs_and_says_that_it_is_interpreted(unbuilt):
+    done = command("--procs", 4, cwd=unbuilt)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "interpreted" in done.stdout
+
+
+@pytest.mark.parametrize("flags", [*(["--protocol", name] for name in BUILT_IN), ["--budget", 500]], ids=str)
+@pytest.mark.parametrize("schedule", ["solo", "random"])
+def test_both_engines_take_the_same_steps_from_one_seed(unbuilt, tmp_path, flags, schedule):
+    for home, engine in (ROOT, "compiled"), (unbuilt, "interpreted"):
+        arguments = "--procs", 3, "--seed", 7, "--schedule", schedule, "--save", tmp_path / engine
+        assert command_json("simulate", *arguments, *flags, cwd=home)["engine"] == engine
+    assert (tmp_path / "compiled").read_text() == (tmp_path / "interpreted").read_text()
+
+
+def test_both_engines_leave_the_same_real_memory(unbuilt):
+    script = (
+        "import shmcons; from shmcons.protocols.registry import build; from shmcons.registers.port import Port\n"
+        "instance = build('aumann-bender', 8, shmcons.Constants()); memory = bytearray(8 * instance.words)\n"
+        "port = Port(memory, 7); instance.propose(port, 1, 0); print(instance.engine, port.steps, memory.hex())"
+    )
+    compiled, interpreted = (
+        subprocess.check_output([sys.executable, "-c", script], cwd=home).split()
+        for home in (ROOT, unbuilt)
+    )
+    assert (compiled[0], interpreted[0]) == (b"compiled", b"interpreted")
+    assert compiled[1:] == interpreted[1:]
+
+
+@x86_only
+def test_the_machine_code_has_fences_and_no_read_modify_write():
+    binaries = [path for part in ("registers", "protocols") for path in (ROOT / "shmcons" / part).rglob("*.so")]
+    code = [line for binary in binaries for line in instructions(binary)]
+    assert any(line.startswith("mfence") for line in code)
+    assert [line for line in code if ATOMIC.search(line)] == []
+
+
+@x86_only
+@pytest.mark.parametrize("call", ["__atomic_store_n(p, 1, 5)", "__sync_bool_compare_and_swap(p, 0, 1)"])
+def test_the_search_of_the_machine_code_would_find_one(tmp_path, call):
+    source, binary = f"void f(long *p) {{ {call}; }}", tmp_path / "atomic.o"
+    subprocess.run(["cc", "-O2", "-xc", "-c", "-o", binary, "-"], input=source, text=True, check=True)
+    assert any(ATOMIC.search(line) for line in instructions(binary))
+
+
+@pytest.mark.parametrize("address", [-1, 2, 1 << 70])
+def test_a_port_refuses_an_address_outside_its_memory(address):
+    port = Port(bytearray(16))
+    with pytest.raises(ValueError, match="address"):
+        port.load(address)
+    with pytest.raises(ValueError, match="address"):
+        port.store(address, 1)

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import pytest
+from support import command, refusal
+
+import shmcons
+from shmcons.sim.replay import Replay
+
+STORED = Path(__file__).with_name("format_1.replay")  # never regenerate it: users hold such files
+TEXT, SHOWN = STORED.read_text(), STORED.with_suffix(".txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [TEXT, "\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.rstrip(), TEXT.replace("\n", " \n\n")],
+    ids=["as written", "byte order mark", "CRLF", "no last newline", "spaces and blank lines"],
+)
+def test_a_file_of_format_1_opens_whole(tmp_path, text):
+    (tmp_path / "saved").write_bytes(text.encode())
+    assert command("replay", tmp_path / "saved").stdout == SHOWN
+
+
+@pytest.mark.parametrize("memory", ["sc", "tso"])
+def test_the_saved_steps_explain_every_load(tmp_path, memory):
+    report = shmcons.simulate(procs=3, seed=1, restart=1, memory=memory, save=tmp_path / "saved")
+    words, buffers, steps, decisions = {}, [[], [], []], 0, {}
+    for seat, kind, address, word in Replay(tmp_path / "saved").events():
+        steps += kind in ("load", "store")
+        if kind == "load":
+            assert word == dict(buffers[seat]).get(address, words.get(address, 0))
+        elif kind == "store" and memory == "tso":
+            buffers[seat].append((address, word))
+        elif kind in ("store", "drain"):
+            assert kind == "store" or buffers[seat].pop(0) == (address, word)
+            words[address] = word
+        elif kind == "decide":
+            decisions[seat] = word
+    assert (steps, decisions) == (report.work, dict(enumerate(report.decisions)))
+
+
+def test_the_run_that_broke_a_protocol_is_saved(tmp_path):
+    with pytest.raises(shmcons.ViolationError):
+        shmcons.simulate([0, 1], protocol="faulty_protocols:Stubborn", save=tmp_path / "saved")
+    shown = command("replay", tmp_path / "saved").stdout
+    assert all(line in shown for line in ("store IN[1] <- 2", "decides 0", "decides 1"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "not a shmcons replay file"),
+        ("\x00\x01", "not a shmcons replay file"),
+        (TEXT[:-200], "cut short"),
+        (TEXT.replace('"load",68,0', '"load",68,1'), "checksum"),
+        (TEXT.replace('"FLAG"', '"FLAP"'), "checksum"),
+        (TEXT.replace('"version": 1', '"version": 2'), "version 2"),
+    ],
+    ids=["empty", "foreign", "cut", "a step changed", "the header changed", "newer"],
+)
+def test_a_damaged_file_gets_one_line(tmp_path, text, cause):
+    (tmp_path / "saved").write_text(text)
+    assert cause in refusal("replay", tmp_path / "saved")
+
+
+def test_a_missing_file_gets_one_line(tmp_path):
+    assert "No such file" in refusal("replay", tmp_path / "saved")
