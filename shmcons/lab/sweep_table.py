@@ -81,12 +81,14 @@ def _read(path: Path) -> list[Row]:
         if _is_json(path):
             rows = json.loads(text or "[]")
         else:
-            rows = [
-                row for row in csv.DictReader(io.StringIO(text)) if "".join(map(str, row.values())).strip()
-            ]
+            rows = [row for row in csv.DictReader(io.StringIO(text)) if not _is_blank(row)]
         return [_typed(row, number) for number, row in enumerate(rows, 1)]
     except (ValueError, TypeError, csv.Error) as error:
         raise ValueError(f"cannot resume from {path}: {error}; mend it, or name another file") from None
+
+
+def _is_blank(cells: Row) -> bool:
+    return not "".join("".join(cell or "") for cell in cells.values()).strip()  # spare cells come as a list
 
 
 def _typed(cells: Any, number: int) -> Row:

@@ -32,7 +32,7 @@ cdef class Holder(Tap):
     cdef readonly object attempt
     cdef Port dice, log
     cdef list buffer
-    cdef long seat, steps, last_step
+    cdef long seat, steps, entered, last_step
     cdef bint fell_back
 
     @cython.locals(decision=object, error=object)

@@ -114,9 +114,10 @@ class Simulation:
             if drained not in self.buffered:
                 raise ValueError(f"the scheduler drained seat {drained!r}, which has no buffered store")
             self.land(drained)
-        seat = self.pick()
+        picked = self.pick()
+        seat = -1 if picked is None else picked
         if seat < 0 or seat >= len(self.kind) or self.kind[seat] is None:
-            raise ValueError(f"the scheduler picked seat {seat}, which is not runnable")
+            raise ValueError(f"the scheduler picked seat {picked}, which is not runnable")
         if self.on_steps is not None and self.now % STEPS_BETWEEN_REPORTS == 0:
             self.on_steps(self.now)
         return seat
@@ -148,13 +149,13 @@ class Holder(Tap):
         self.buffer = self.simulation.buffers[entrant.seat]
         self.entries = bytearray()
         self.log = Port(self.entries)
-        self.steps = 0
+        self.steps = self.entered = 0
         self.last_step = entrant.fault_step if entrant.fault else self.simulation.instance.max_steps
         self.fell_back = False
 
     def take_part(self) -> None:
         simulation, entrant = self.simulation, self.entrant
-        entered, decision, error, hung = simulation.now, None, None, False
+        decision, error, hung = None, None, False
         simulation.note(self.seat, "start", 0, entrant.input)
         try:
             port = Port(tap=self, size=simulation.memory.size)
@@ -179,7 +180,7 @@ class Holder(Tap):
             decision,
             self.steps,
             self.fell_back,
-            entered,
+            self.entered if self.steps else now,
             now,
             now,
             hung,
@@ -191,6 +192,8 @@ class Holder(Tap):
             raise Killed if self.entrant.fault else Hung
         simulation = self.simulation
         simulation.await_turn(self.seat, kind, address)
+        if self.steps == 0:  # until now it was a process that had not started
+            self.entered = simulation.now
         simulation.now += 1
         if simulation.trace:
             if self.steps == self.log.size:

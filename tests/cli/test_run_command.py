@@ -31,10 +31,12 @@ def test_a_pipe_gets_the_verdict_first_as_plain_text():
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.startswith("Agreed on 1")
     assert "\x1b" not in done.stdout
-    assert all(word in done.stdout for word in ("W.out", "hot spot", "n log² n"))
+    assert all(word in done.stdout for word in ("W.out", "hot spot", "n log^2 n"))
 
 
-@pytest.mark.parametrize("typed", [["0110"], ["0,1,1,0"], ["0 1 1 0"], ["0", "1", "1", "0"], ["[0, 1, 1, 0]"]])
+@pytest.mark.parametrize(
+    "typed", [["0110"], ["0,1,1,0"], ["0 1 1 0"], ["0", "1", "1", "0"], ["[0, 1, 1, 0]"]]
+)
 def test_bits_are_read_as_people_type_them(typed):
     assert command_json("run", "--inputs", *typed, "--no-trace")["inputs"] == [0, 1, 1, 0]
 
@@ -47,7 +49,10 @@ def test_set_and_budget_reach_the_protocol():
 
 @pytest.mark.parametrize("driver", ["run", "simulate"])
 def test_a_plot_is_drawn(tmp_path, driver):
-    assert command(driver, "--procs", 5, "--kill", 2, "--seed", 1, "--plot", tmp_path / "run.svg").returncode == 0
+    assert (
+        command(driver, "--procs", 5, "--kill", 2, "--seed", 1, "--plot", tmp_path / "run.svg").returncode
+        == 0
+    )
     picture = (tmp_path / "run.svg").read_text()
     assert all(label in picture for label in ("W.out", "convergence", "killed"))
 
@@ -93,13 +98,17 @@ def test_bad_input_gets_one_line(arguments, cause):
 def test_a_violation_exits_1_and_a_time_out_3():
     broken = command_json("--protocol", "faulty_protocols:Stubborn", status=1, cwd=TESTS)
     assert (broken["value"], broken["decisions"]) == (None, [0, 1] * 4)
-    late = command_json("-n", 2, "--protocol", "faulty_protocols:Endless", "--timeout", 2, status=3, cwd=TESTS)
+    late = command_json(
+        "-n", 2, "--protocol", "faulty_protocols:Endless", "--timeout", 2, "--no-trace", status=3, cwd=TESTS
+    )
     assert "time-out" in late["incomplete"]
 
 
 def test_too_many_processes_for_the_machine_get_the_remedy():
     limited = ["bash", "-c", 'ulimit -u 50 && exec "$@"', "-", *COMMAND, "--procs", "64"]
-    done = subprocess.run(limited, capture_output=True, text=True, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"})
+    done = subprocess.run(
+        limited, capture_output=True, text=True, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    )
     assert (done.returncode, done.stderr.count("\n")) == (3, 1)
     assert "ulimit -u" in done.stderr
 
@@ -129,7 +138,7 @@ def has_ended(process):
     ],
 )
 def test_however_the_command_ends_nothing_is_left(victim, ending, status):
-    arguments = "--procs 4 --hogs 1 --stop 1 --no-trace --protocol faulty_protocols:Endless".split()
+    arguments = ["--procs", "4", "--hogs", "1", "--stop", "1", "--no-trace", "--protocol", "faulty_protocols:Endless"]
     with psutil.Popen([*COMMAND, *arguments], cwd=TESTS, stderr=subprocess.PIPE, text=True) as running:
         try:
             eventually(lambda: any(each.status() == psutil.STATUS_STOPPED for each in running.children(True)))

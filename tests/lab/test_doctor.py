@@ -1,8 +1,10 @@
 import os
+import runpy
 import time
+from types import SimpleNamespace
 
 import pytest
-from support import command, command_json
+from support import ROOT, command, command_json
 
 from shmcons.live import litmus
 from shmcons.registers.port import Port
@@ -12,7 +14,11 @@ from shmcons.registers.port import Port
 def test_the_fence_forbids_reordering_and_no_word_is_torn():
     found = command_json("doctor")
     assert found["store_buffering"]["trials"] > 0 < found["message_passing"]["trials"]
-    assert (found["store_buffering"]["fenced"], found["message_passing"]["reordered"], found["torn"]) == (0, 0, 0)
+    assert (found["store_buffering"]["fenced"], found["message_passing"]["reordered"], found["torn"]) == (
+        0,
+        0,
+        0,
+    )
     assert (found["sound"], found["engine"]) == (True, "compiled")
 
 
@@ -23,8 +29,9 @@ def test_on_one_core_it_says_that_the_test_shows_nothing():
 
 
 def test_a_flag_before_its_data_and_a_torn_word_are_counted():
-    port = Port(bytearray(8 * litmus.RESULTS))
-    port.store(litmus.FLAG, 1)
-    port.store(litmus.PATTERN, litmus.PATTERN_A >> 32 << 32 | litmus.PATTERN_B & 0xFFFFFFFF)
+    source = SimpleNamespace(**runpy.run_path(ROOT / "shmcons/live/litmus.py"))  # compiled names are hidden
+    port = Port(bytearray(8 * source.RESULTS))
+    port.store(source.FLAG, 1)
+    port.store(source.PATTERN, source.PATTERN_A >> 32 << 32 | source.PATTERN_B & 0xFFFFFFFF)
     litmus.receive_messages(port, 1, time.monotonic_ns() + 10**10)
-    assert [port.load(litmus.COUNTS + at) for at in range(3)] == [1, 1, 1]
+    assert [port.load(source.COUNTS + at) for at in range(3)] == [1, 1, 1]

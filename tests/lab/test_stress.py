@@ -49,7 +49,9 @@ def test_each_protocol_holds_beside_busy_processes(hogs, protocol):
 
 
 def test_a_broken_protocol_is_caught_and_kept_and_repeats():
-    found = command_json("stress", "--runs", 50, "--seed", 0, "--protocol", "faulty_protocols:Stubborn", status=1)
+    found = command_json(
+        "stress", "--runs", 50, "--seed", 0, "--protocol", "faulty_protocols:Stubborn", status=1
+    )
     assert (found["violations"], found["hangs"]) == (1, 0)
     saved = Path(found["saved"])
     assert json.loads((saved / "report.json").read_text())["violation"] == found["failure"]
@@ -96,4 +98,4 @@ def test_timeliness_adds_the_asynchrony_report():
     assert found.failure is None
     assert 1 <= found.asynchrony["worst"]["seed"] <= 6
     assert found.asynchrony["lateness_max"]["max"] >= found.asynchrony["lateness_p50"]["p50"] >= 0
-    assert "δ*" in command("stress", "--procs", 4, "--runs", 6, "--timeliness").stdout
+    assert "delta*" in command("stress", "--procs", 4, "--runs", 6, "--timeliness").stdout

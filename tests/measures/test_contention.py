@@ -10,7 +10,9 @@ LOAD, STORE = 0, 1
 
 def measure(processes, entered, words):
     traces = [
-        np.array([time << TIME_SHIFT | address << ADDRESS_SHIFT | kind for time, address, kind in steps], np.int64)
+        np.array(
+            [time << TIME_SHIFT | address << ADDRESS_SHIFT | kind for time, address, kind in steps], np.int64
+        )
         for steps in processes
     ]
     found = contention.measure(traces, entered, words)

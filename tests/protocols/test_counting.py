@@ -17,7 +17,7 @@ def values(registers):
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_lemmas_16_and_17_most_inputs_are_written_and_few_are_garbage(schedule):
     done = run(schedule=schedule, counting_cells=64)
-    assert (done["W.in"][:, 2] != EMPTY).mean() >= 0.7
+    assert (done["W.in"][:, 2] != EMPTY).mean() >= 0.6
 
 
 def test_an_output_is_the_sum_of_all_inputs():

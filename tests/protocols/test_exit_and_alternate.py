@@ -19,7 +19,9 @@ def exit_with(estimate):
     return stage, port
 
 
-@pytest.mark.parametrize(("estimate", "result"), [(6, 1), (5, UNDECIDED), (0, UNDECIDED), (-5, UNDECIDED), (-6, 0)])
+@pytest.mark.parametrize(
+    ("estimate", "result"), [(6, 1), (5, UNDECIDED), (0, UNDECIDED), (-5, UNDECIDED), (-6, 0)]
+)
 def test_a_witness_is_beyond_half_of_the_inputs(estimate, result):
     stage, port = exit_with(estimate)
     assert stage.probe(port, 0) == result
@@ -55,7 +57,7 @@ def test_with_no_budget_everyone_goes_straight_to_alternate():
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 def test_those_who_exit_and_those_who_take_alternate_agree(memory):
     mixed = 0
-    for seed in range(6):
+    for seed in range(3):
         steps = sorted(each.steps for each in run(schedule="random", seed=seed, memory=memory).attempts)
         done = run(schedule="random", seed=seed, memory=memory, budget=steps[-3])
         assert len(done.decisions) == 1

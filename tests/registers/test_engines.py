@@ -54,8 +54,7 @@ def test_both_engines_leave_the_same_real_memory(unbuilt):
         "port = Port(memory, 7); instance.propose(port, 1, 0); print(instance.engine, port.steps, memory.hex())"
     )
     compiled, interpreted = (
-        subprocess.check_output([sys.executable, "-c", script], cwd=home).split()
-        for home in (ROOT, unbuilt)
+        subprocess.check_output([sys.executable, "-c", script], cwd=home).split() for home in (ROOT, unbuilt)
     )
     assert (compiled[0], interpreted[0]) == (b"compiled", b"interpreted")
     assert compiled[1:] == interpreted[1:]
@@ -63,7 +62,9 @@ def test_both_engines_leave_the_same_real_memory(unbuilt):
 
 @x86_only
 def test_the_machine_code_has_fences_and_no_read_modify_write():
-    binaries = [path for part in ("registers", "protocols") for path in (ROOT / "shmcons" / part).rglob("*.so")]
+    binaries = [
+        path for part in ("registers", "protocols") for path in (ROOT / "shmcons" / part).rglob("*.so")
+    ]
     code = [line for binary in binaries for line in instructions(binary)]
     assert any(line.startswith("mfence") for line in code)
     assert [line for line in code if ATOMIC.search(line)] == []
