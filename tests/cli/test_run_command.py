@@ -138,7 +138,7 @@ def has_ended(process):
     ],
 )
 def test_however_the_command_ends_nothing_is_left(victim, ending, status):
-    arguments = ["--procs", "4", "--hogs", "1", "--stop", "1", "--no-trace", "--protocol", "faulty_protocols:Endless"]
+    arguments = ["--procs=4", "--hogs=1", "--stop=1", "--no-trace", "--protocol=faulty_protocols:Endless"]
     with psutil.Popen([*COMMAND, *arguments], cwd=TESTS, stderr=subprocess.PIPE, text=True) as running:
         try:
             eventually(lambda: any(each.status() == psutil.STATUS_STOPPED for each in running.children(True)))

@@ -8,7 +8,18 @@ from support import COMMAND, ROOT, command, command_json, eventually, refusal
 
 import shmcons
 
-SMALL = ["sweep", "--procs", "2,3", "--protocols", "lean", "conciliator", "--schedules", "random", "--seeds", "2"]
+SMALL = [
+    "sweep",
+    "--procs",
+    "2,3",
+    "--protocols",
+    "lean",
+    "conciliator",
+    "--schedules",
+    "random",
+    "--seeds",
+    "2",
+]
 
 
 def timeless(rows):
