@@ -30,6 +30,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agreement_contenders import CONTENDERS, Contender, Setting
+from spread import spread
 
 import shmcons
 from shmcons.arguments import duration, whole
@@ -218,9 +219,7 @@ def _summarise(name: str, played: dict[str, list[Round]]) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     for key, micros in ("wall", _wall), ("call", _call):
         samples = [micros(one) for one in played[name]]
-        deciles = statistics.quantiles(samples, n=10, method="inclusive")
-        figures[f"{key}_us"] = {"p10": deciles[0], "median": deciles[4], "p90": deciles[8]}
-        figures[f"{key}_us"] |= {"mean": statistics.fmean(samples), "max": max(samples)}
+        figures[f"{key}_us"] = {**spread(samples), "mean": statistics.fmean(samples), "max": max(samples)}
         figures[f"{key}_ratio"] = statistics.median(samples) / statistics.median(
             map(micros, played[YARDSTICK])
         )
@@ -297,8 +296,8 @@ def render(result: dict[str, Any]) -> None:
 
 def _timing_row(name: str, figures: dict[str, Any]) -> list[object]:
     wall, call = figures["wall_us"], figures["call_us"]
-    spread = [wall["median"], wall["p10"], wall["p90"]]
-    return [name, *spread, figures["wall_ratio"], call["median"], figures["call_ratio"]]
+    times = [wall["median"], wall["p10"], wall["p90"]]
+    return [name, *times, figures["wall_ratio"], call["median"], figures["call_ratio"]]
 
 
 def main() -> None:

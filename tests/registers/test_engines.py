@@ -49,9 +49,11 @@ def test_both_engines_take_the_same_steps_from_one_seed(unbuilt, tmp_path, flags
 
 def test_both_engines_leave_the_same_real_memory(unbuilt):
     script = (
-        "import shmcons; from shmcons.protocols.registry import build; from shmcons.registers.port import Port\n"
+        "import shmcons; from shmcons.protocols.registry import build\n"
+        "from shmcons.registers.port import Port\n"
         "instance = build('aumann-bender', 8, shmcons.Constants()); memory = bytearray(8 * instance.words)\n"
-        "port = Port(memory, 7); instance.propose(port, 1, 0); print(instance.engine, port.steps, memory.hex())"
+        "port = Port(memory, 7); instance.propose(port, 1, 0)\n"
+        "print(instance.engine, port.steps, memory.hex())"
     )
     compiled, interpreted = (
         subprocess.check_output([sys.executable, "-c", script], cwd=home).split() for home in (ROOT, unbuilt)

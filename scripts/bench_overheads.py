@@ -1,0 +1,75 @@
+"""What the laboratory costs: tracing, the simulator, start-up and memory."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import psutil
+from spread import spread
+
+import shmcons
+from shmcons.report.terminal import say, table
+
+_STARTS = {
+    "python alone": ["-c", "pass"],
+    "decide and remove": ["-c", "import shmcons as s; s.decide('{0}', 1); s.Agreement('{0}').remove()"],
+    "shmcons --procs 64": ["-m", "shmcons", "--procs", "64"],
+}
+
+
+def measure(rounds: int, memory_sizes: Sequence[int]) -> dict[str, Any]:
+    samples = [{**_tracing(seed), **_simulator(seed), **_start_up()} for seed in range(rounds + 1)][1:]
+    return {
+        "figures": {key: spread([sample[key] for sample in samples]) for key in samples[0]},
+        "memory": [_peak_memory(procs, trace) for procs in memory_sizes for trace in (True, False)],
+    }
+
+
+def _tracing(seed: int) -> dict[str, float]:
+    """With no yields, whose cost would hide the trace's."""
+    reports = [shmcons.run(procs=64, seed=seed, yield_every=0, trace=trace) for trace in (True, False)]
+    traced, untraced = (1e9 * report.seconds / report.work for report in reports)
+    return {
+        "traced ns a step": traced,
+        "untraced ns a step": untraced,
+        "traced / untraced": traced / untraced,
+    }
+
+
+def _simulator(seed: int) -> dict[str, float]:
+    reports = [shmcons.simulate(procs=64, schedule=name, seed=seed) for name in ("lockstep", "random")]
+    return {f"simulator steps a second, {each.schedule}": each.work / each.seconds for each in reports}
+
+
+def _start_up() -> dict[str, float]:
+    times = {}
+    for label, arguments in _STARTS.items():
+        command = [sys.executable, *(each.format(f"start-up-{time.time_ns()}") for each in arguments)]
+        began = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        times[f"ms for {label}"] = 1e3 * (time.perf_counter() - began)
+    return times
+
+
+def _peak_memory(procs: int, trace: bool) -> dict[str, Any]:
+    """The fall in the machine's available memory, which counts page tables and counts shared pages once."""
+    command = [sys.executable, "-m", "shmcons", f"--procs={procs}", *([] if trace else ["--no-trace"])]
+    before = lowest = psutil.virtual_memory().available
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            lowest = min(lowest, psutil.virtual_memory().available)
+            time.sleep(0.01)
+    if child.returncode:
+        raise shmcons.IncompleteError(f"the run of {procs} processes failed; give smaller --memory sizes")
+    seconds = time.perf_counter() - began
+    return {"procs": procs, "traced": trace, "peak_mb": round((before - lowest) / 1e6), "seconds": seconds}
+
+
+def render(result: dict[str, Any]) -> None:
+    say("Overheads at n = 64", "bold")
+    table(["", "p10", "median", "p90"], ([name, *each.values()] for name, each in result["figures"].items()))
+    table(["processes", "traced", "peak MB", "seconds"], ([*each.values()] for each in result["memory"]))
+    say()

@@ -1,0 +1,103 @@
+#!/usr/bin/env python
+"""Every benchmark of speed, beside its peers in the same run, and then the targets (docs/benchmarks.md)."""
+
+import argparse
+import json
+import os
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import bench_agreement
+import bench_overheads
+import bench_solo
+
+import shmcons
+from shmcons.arguments import whole
+from shmcons.registers.port import ENGINE
+from shmcons.report.canvas import check_writable
+from shmcons.report.terminal import say, table
+
+PARTS = ("solo", "work", "agreement", "overheads")
+_WORK_SEEDS = {64: 9, 65: 9, 256: 3, 1024: 3}
+_MEASURES = ("work", "hot_spot", "hotness")
+
+
+def lockstep() -> list[dict[str, Any]]:
+    """Counts, which are the same on every machine."""
+    rows = []
+    for procs, seeds in _WORK_SEEDS.items():
+        reports = [shmcons.simulate(procs=procs, schedule="lockstep", seed=seed) for seed in range(seeds)]
+        medians = {name: median(getattr(report, name) for report in reports) for name in _MEASURES}
+        rows.append({"procs": procs, "seeds": seeds, **medians})
+    return rows
+
+
+def render_lockstep(rows: list[dict[str, Any]]) -> None:
+    say("Medians in lock-step", "bold")
+    table([name.replace("_", " ") for name in rows[0]], ([*row.values()] for row in rows))
+    say()
+
+
+def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
+    """Each target that these results cover: its name, the figure, and the most that it may be."""
+    for size in results.get("solo", ()):
+        if size["procs"] == 1024 and (ratio := size["figures"].get("against_yardstick")):
+            yield "solo at n = 1024, against the yardstick", ratio["median"], 1.0
+    if work := {row["procs"]: row for row in results.get("work", ())}:
+        for procs, most in (64, 220_000), (1024, 7_000_000):
+            for name, limit in zip(_MEASURES, (most, 14, 140), strict=True):
+                yield f"lock-step {name.replace('_', ' ')} at n = {procs}", work[procs][name], limit
+        yield "work at n = 65, against n = 64", work[65]["work"] / work[64]["work"], 1.2
+    for each in results.get("agreement", {}).get("targets", ()):
+        yield f"{each['contender']}, against symlink", each["wall_ratio"], each["at_most"]
+
+
+def run_parts(options: argparse.Namespace) -> dict[str, Any]:
+    rounds = whole("rounds", options.rounds, 2)
+    parts = {
+        "solo": (lambda: bench_solo.measure(options.sizes, rounds, options.yardstick), bench_solo.render),
+        "work": (lockstep, render_lockstep),
+        "agreement": (
+            lambda: bench_agreement.measure(rounds=10 * rounds, redis_server=options.redis_server),
+            bench_agreement.render,
+        ),
+        "overheads": (lambda: bench_overheads.measure(rounds, options.memory), bench_overheads.render),
+    }
+    results = {"engine": ENGINE, "python": platform.python_version(), "cores": len(os.sched_getaffinity(0))}
+    for name in options.only:
+        measure, render = parts[name]
+        results[name] = measure()
+        render(results[name])
+    results["targets"] = [
+        {"target": name, "measured": figure, "at_most": most, "met": figure <= most}
+        for name, figure, most in targets(results)
+    ]
+    table(["target", "measured", "at most", "met"], ([*each.values()] for each in results["targets"]))
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--rounds", type=int, default=10, help="timed rounds; agreement takes ten for each")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[64, 1024, 4096], help="of a solo decision")
+    parser.add_argument("--memory", type=int, nargs="*", default=[64, 640, 4096], help="4096 needs 8 GB")
+    parser.add_argument("--yardstick", type=os.path.abspath, metavar="PATH", help="see bench_solo.py")
+    parser.add_argument("--redis-server", metavar="PATH", help="default: the one on PATH")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    options = parser.parse_args()
+    try:
+        if options.json:
+            check_writable(options.json)
+        results = run_parts(options)
+    except (ValueError, OSError, shmcons.Error) as error:
+        parser.exit(2 if isinstance(error, ValueError) else 1, f"{parser.prog}: {error}\n")
+    if options.json:
+        options.json.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
