@@ -4,14 +4,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import psutil
 from spread import spread
 
 import shmcons
 from shmcons.report.terminal import say, table
 
+_IN_USE = ("AnonPages", "Shmem", "PageTables", "KernelStack", "SUnreclaim")
 _STARTS = {
     "python alone": ["-c", "pass"],
     "decide and remove": ["-c", "import shmcons as s; s.decide('{0}', 1); s.Agreement('{0}').remove()"],
@@ -54,18 +55,23 @@ def _start_up() -> dict[str, float]:
 
 
 def _peak_memory(procs: int, trace: bool) -> dict[str, Any]:
-    """The fall in the machine's available memory, which counts page tables and counts shared pages once."""
     command = [sys.executable, "-m", "shmcons", f"--procs={procs}", *([] if trace else ["--no-trace"])]
-    before = lowest = psutil.virtual_memory().available
+    before = most = _bytes_in_use()
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
-            lowest = min(lowest, psutil.virtual_memory().available)
+            most = max(most, _bytes_in_use())
             time.sleep(0.01)
     if child.returncode:
         raise shmcons.IncompleteError(f"the run of {procs} processes failed; give smaller --memory sizes")
     seconds = time.perf_counter() - began
-    return {"procs": procs, "traced": trace, "peak_mb": round((before - lowest) / 1e6), "seconds": seconds}
+    return {"procs": procs, "traced": trace, "peak_mb": round((most - before) / 1e6), "seconds": seconds}
+
+
+def _bytes_in_use() -> int:
+    """Over the whole machine, so that shared pages count once and the kernel's share counts too."""
+    fields = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+    return 1024 * sum(int(fields[f"{name}:"]) for name in _IN_USE)
 
 
 def render(result: dict[str, Any]) -> None:
