@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 import shmcons
 from shmcons.lab.plan import choose_entrants
-from shmcons.protocols.aumann_bender.write_once import SEAT_BITS
 from shmcons.protocols.cells import BIAS, EMPTY, ONE, ZERO
 from shmcons.protocols.coin import SharedCoin
 from shmcons.protocols.registry import Instance
@@ -14,6 +13,8 @@ from shmcons.sim.engine import Simulation
 from shmcons.sim.registry import make_scheduler
 
 Words = NDArray[np.int64]
+
+SEAT_BITS = 12  # a write-once tag is (BIAS + value, seat)
 
 
 def observe(procs: int, schedule: str, seed: int) -> dict[str, float | list[bool]]:
