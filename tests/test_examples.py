@@ -1,4 +1,4 @@
-"""The manual's examples, run as printed. The recipes and the page on your own protocol have their own tests."""
+"""The manual's examples, run as printed. Two pages that need more have tests of their own."""
 
 import os
 import re
