@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from shmcons.errors import IncompleteError
 from shmcons.live.job import FAILURE, PROGRESS, Finished, Job
+from shmcons.live.memory_file import memory_file
 from shmcons.measures.attempts import Entrant
 from shmcons.registers.port import check_machine
 
@@ -27,7 +28,7 @@ class Crew:
     def __init__(self) -> None:
         check_machine()
         with ExitStack() as cleanup:
-            self._traces = os.memfd_create("shmcons traces")
+            self._traces = memory_file("shmcons traces")
             cleanup.callback(os.close, self._traces)
             ours, theirs = socket.socketpair()
             with ours, theirs:

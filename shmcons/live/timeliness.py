@@ -20,6 +20,7 @@ from shmcons.blocks.header import new_header
 from shmcons.errors import IncompleteError
 from shmcons.handles.monitor import Monitor
 from shmcons.live.lifetime import end_children, fork_child
+from shmcons.live.memory_file import memory_file
 from shmcons.registers.port import Port
 from shmcons.timeliness.settings import microseconds, plan_of
 
@@ -68,7 +69,7 @@ class Group:
         self.stopped: set[int] = set()
         self._shape = shape
         header = new_header("timeliness", dict(settings), plan_of(settings).words)
-        with open(os.memfd_create("shmcons-timeliness"), "r+b", buffering=0) as file:
+        with open(memory_file("shmcons-timeliness"), "r+b", buffering=0) as file:
             fill(file.fileno(), header)
             self.block = Block(os.dup(file.fileno()), "an unnamed block", header)
         self._delays = Port(mmap.mmap(-1, 8 * self.procs**2))

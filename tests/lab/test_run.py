@@ -146,3 +146,8 @@ def test_a_run_checks_itself(protocol, inputs, error, cause):
 def test_a_bad_argument_is_refused(inputs, options, error, cause):
     with pytest.raises(error, match=cause):
         shmcons.run(inputs, **options)
+
+
+def test_a_python_built_without_memfd_create_runs(monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    assert shmcons.run([1, 1]).value == 1
