@@ -99,6 +99,8 @@ def _typed(cells: Any, number: int) -> Row:
         if column not in row:
             raise ValueError(f"row {number} has no column {column!r}")
         text = "" if row[column] is None else str(row[column]).strip()
+        if kind is int:
+            text = text.removesuffix(".0")  # as pandas saves a column that has a gap
         try:
             if not text and column in _NEVER_EMPTY:
                 raise ValueError

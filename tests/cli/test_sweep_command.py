@@ -1,4 +1,5 @@
 import csv
+import json
 import signal
 import subprocess
 
@@ -57,6 +58,13 @@ def test_a_table_saved_by_a_spreadsheet_resumes_and_keeps_its_own_column(tmp_pat
     assert command_json(*SMALL, "--seeds", 3, "--out", path)["kept"] == 8
     notes = [row["Note"] for row in csv.DictReader(path.read_text().splitlines())]
     assert notes == ["café"] * 8 + [""] * 4
+
+
+def test_whole_numbers_may_come_back_from_pandas_with_a_point(tmp_path):
+    path = tmp_path / "table.json"
+    rows = command_json(*SMALL, "--out", path)["rows"]
+    path.write_text(json.dumps([{**row, "hotness": float(row["hotness"])} for row in rows]))
+    assert command_json(*SMALL, "--out", path)["rows"] == rows
 
 
 def test_another_file_is_refused_and_left_alone(tmp_path):
