@@ -89,5 +89,5 @@ def wide(procs: int, cells: int, inputs_per_cell: int = 1) -> Scenario:
 def straddling(procs: int) -> Scenario:
     """One sum can outlast all the fills, and the other falls midway, so the two may share no input."""
     inputs = [(0, index) for index in range(4)]
-    scripts = [[(*inputs[:2], (1, 0), *inputs[2:])], [((1, 1),)]]
+    scripts: list[list[Script]] = [[(*inputs[:2], (1, 0), *inputs[2:])], [((1, 1),)]]
     return Count(procs, counting_cells=2, counting_inputs=2).scenario(scripts)
