@@ -56,7 +56,7 @@ def measure(sizes: Sequence[int], rounds: int, yardstick: str | None) -> list[di
 
 def _measure_size(procs: int, rounds: int, bare: Path, yardstick: str | None) -> dict[str, Any]:
     default, equal = shmcons.Constants(), yardstick_constants(procs)
-    steps, equal_steps = _steps(procs, default), _steps(procs, equal)
+    steps, equal_steps = _steps(procs, default), _steps(procs, equal) if yardstick else 0
     words, samples = build(DEFAULT, procs, default).words, []
     for _ in range(rounds + 1):  # the sides take turns, and the first round is a warm-up
         ms, whole_ms = _time(procs, default)

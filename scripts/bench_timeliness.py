@@ -13,7 +13,7 @@ import statistics
 from typing import Any
 
 from shmcons.lab.timeliness import Fault, watch
-from shmcons.live.lifetime import end_children, fork_child
+from shmcons.live.lifetime import end_children, fork_hog
 from shmcons.timeliness.settings import monitor_settings
 
 
@@ -63,11 +63,6 @@ def spread(seconds: list[float | None]) -> dict[str, Any]:
     }
 
 
-def spin() -> None:
-    while True:
-        pass
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("benchmark", choices=["failover", "soak"])
@@ -82,7 +77,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
-    hogs = [fork_child(spin) for _ in range(options.hogs)]
+    hogs = [fork_hog() for _ in range(options.hogs)]
     try:
         settings = monitor_settings(options.procs, options.delta, options.period, lazy=options.lazy)
         results = (failover if options.benchmark == "failover" else soak)(settings, options)

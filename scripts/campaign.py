@@ -13,6 +13,7 @@ from typing import Any
 
 import shmcons
 from shmcons.lab.mix import draw_constants, draw_faults, draw_inputs
+from shmcons.lab.report import is_mixed
 from shmcons.protocols.registry import BUILT_IN, DEFAULT
 from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS
 
@@ -37,10 +38,9 @@ def simulate_mixes(seeds: range) -> Counter[str]:
             print(f"seed {seed}, {procs} processes, {protocol}, {mix}: {error}", file=sys.stderr)
             counts["failures"] += 1
             continue
-        took_alternate = {each["fell_back"] for each in report.attempts if each["decision"] is not None}
         counts[f"decided_{report.value}"] += 1
         counts["fallback_runs"] += report.fallbacks > 0
-        counts["mixed_runs"] += len(took_alternate) == 2
+        counts["mixed_runs"] += is_mixed(report)
         counts.update(f"{each['fault']}s" for each in report.attempts if each["fault"])
     return counts
 

@@ -17,6 +17,7 @@ from evidence_stages import observe, toss
 import shmcons
 from shmcons.lab.sweep import grid, sweep
 from shmcons.lab.sweep_table import Row, Table
+from shmcons.measures.bounds import bound
 from shmcons.report import run_plot
 from shmcons.report.canvas import new_figure
 from shmcons.report.sweep import medians, plot_lines
@@ -42,16 +43,16 @@ def markdown(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> st
     return "".join(f"| {' | '.join(map(cell, line))} |\n" for line in lines)
 
 
-def swept(sizes: Sequence[int], protocols: Sequence[str], schedule: str, **constants: int) -> list[Row]:
-    points = grid(sizes, protocols, [schedule], range(3), "half", shmcons.Constants(**constants))
+def swept(sizes: Sequence[int], protocol: str, schedule: str, **constants: int) -> list[Row]:
+    points = grid(sizes, [protocol], [schedule], range(3), "half", shmcons.Constants(**constants))
     with progress() as show:
         return medians(sweep(points, Table(None), os.cpu_count() or 1, None, show))
 
 
 def contention(sizes: Sequence[int], pictures: Path) -> dict[str, str]:
-    ours, rival = (swept(sizes, [name], "lockstep") for name in ("aumann-bender", "conciliator"))
-    real, real_rival = (swept(sizes, [name], "os") for name in ("aumann-bender", "conciliator"))
-    folded = swept(sizes[:-1], ["aumann-bender"], "lockstep", folded_clock=1)
+    ours, rival = (swept(sizes, name, "lockstep") for name in ("aumann-bender", "conciliator"))
+    real, real_rival = (swept(sizes, name, "os") for name in ("aumann-bender", "conciliator"))
+    folded = swept(sizes[:-1], "aumann-bender", "lockstep", folded_clock=1)
     figure = new_figure(7, 4)
     axes = figure.subplots()
     plot_lines(axes, [*ours, *rival, *real, *real_rival], "hot_spot", float)
@@ -63,8 +64,7 @@ def contention(sizes: Sequence[int], pictures: Path) -> dict[str, str]:
 
     def with_bounds(row: Row) -> list[object]:
         procs, work, cost = row["procs"], row["work"], row["contention_cost"]
-        log = math.log2(procs)
-        per_bound = work / procs / log**2, cost / procs / log**3
+        per_bound = work / bound("work", procs), cost / bound("contention_cost", procs)
         return [procs, work, per_bound[0], row["hot_spot"], row["hotness"], cost, per_bound[1]]
 
     def measures(row: Row) -> list[object]:

@@ -37,7 +37,6 @@ def observe(procs: int, schedule: str, seed: int) -> dict[str, float | list[bool
         "inputs counted": (final["W.in"][:, 2] != EMPTY).mean(),
         "outputs valid": outputs.mean(),
         "witnesses": (2 * abs(estimates) > len(inputs)).mean(),
-        "alternate": report.fallbacks > 0,
     }
 
 

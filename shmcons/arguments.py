@@ -2,10 +2,14 @@
 
 import math
 import operator
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
 MAX_PROCS = 4096
+
+Progress = Callable[[str, float, float], object]
+"""Told now and then what is going on, how much of it is done, and how much there is."""
 
 
 def whole(name: str, value: Any, least: int = 0, most: int | None = None) -> int:

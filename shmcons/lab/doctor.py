@@ -61,7 +61,7 @@ def _store_buffering(cpus: Sequence[int]) -> dict[str, int]:
 
 
 def _messages(cpus: Sequence[int]) -> list[int]:
-    sides = partial(litmus.send_messages), partial(litmus.receive_messages, wanted=_TRIALS)
+    sides = litmus.send_messages, partial(litmus.receive_messages, wanted=_TRIALS)
     return [int(count) for count in _run_pinned(sides, cpus, litmus.RESULTS)[litmus.COUNTS :][:3]]
 
 

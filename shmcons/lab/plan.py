@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from random import Random
 from typing import Any
 
@@ -11,9 +11,6 @@ from shmcons.measures.attempts import KILL, RESTART, STOP, Entrant
 
 PATTERNS = ("half", "random", "zeros", "ones")
 DEFAULT_PROCS = 8
-
-Progress = Callable[[str, float, float], object]
-"""Told now and then what is going on, how much of it is done, and how much there is."""
 
 _SHARE_FROM_OUTSIDE = 0.25
 _SECONDS_PER_STEP = 1e-7  # roughly, in a run that yields

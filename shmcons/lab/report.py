@@ -133,6 +133,11 @@ def vouch_for(report: Report) -> Report:
     raise error
 
 
+def is_mixed(report: Report) -> bool:
+    """Whether some decided by the exit and others through the fallback."""
+    return len({each["fell_back"] for each in report.attempts if each["decision"] is not None}) == 2
+
+
 def hottest(report: Report, count: int) -> list[tuple[str, int, int, int]]:
     """Name, loads, stores and hot spot of the most accessed registers."""
     if report._contention is None:

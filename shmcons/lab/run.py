@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, cast
 
 import psutil
 
-from shmcons.arguments import duration, whole
+from shmcons.arguments import Progress, duration, whole
 from shmcons.errors import IncompleteError
-from shmcons.lab.plan import Progress, choose_entrants, choose_inputs, choose_seed
+from shmcons.lab.plan import choose_entrants, choose_inputs, choose_seed
 from shmcons.lab.report import REAL, Report, make_report, vouch_for
 from shmcons.live.crew import Crew
 from shmcons.live.job import Finished, Job

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from shmcons.lab.plan import Progress, choose_entrants, choose_inputs, choose_seed
+from shmcons.arguments import Progress
+from shmcons.lab.plan import choose_entrants, choose_inputs, choose_seed
 from shmcons.lab.report import Report, make_report, vouch_for
 from shmcons.protocols.constants import Constants, as_constants
 from shmcons.protocols.registry import DEFAULT, build

@@ -11,9 +11,9 @@ from random import Random
 
 import numpy as np
 
-from shmcons.arguments import MAX_PROCS, duration, whole
+from shmcons.arguments import MAX_PROCS, Progress, duration, whole
 from shmcons.lab.mix import draw_real_run, draw_size
-from shmcons.lab.plan import Progress, choose_seed
+from shmcons.lab.plan import choose_seed
 from shmcons.lab.report import Report, shortcoming
 from shmcons.lab.run import plan_run
 from shmcons.lab.stress_report import Digest, Failure, StressReport, add_up, digest

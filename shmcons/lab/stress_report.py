@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shmcons.lab.report import Report
+from shmcons.lab.report import Report, is_mixed
 from shmcons.live.named_stress import NamedRun
 from shmcons.measures.attempts import KILL, RESTART, STOP
 
@@ -71,9 +71,8 @@ class StressReport:
 
 def digest(report: Report, asynchrony: dict[str, Any] | None) -> Digest:
     faults = Counter(each["fault"] for each in report.attempts if each["fault"])
-    took_alternate = {each["fell_back"] for each in report.attempts if each["decision"] is not None}
     struck = faults[KILL], faults[STOP], faults[RESTART]
-    counts = bool(faults), *struck, report.fallbacks > 0, len(took_alternate) == 2
+    counts = bool(faults), *struck, report.fallbacks > 0, is_mixed(report)
     measures = tuple(getattr(report, name) for name in _MEASURES)
     return Digest(report.seed, report.procs, report.value, counts, measures, asynchrony)
 

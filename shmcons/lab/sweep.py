@@ -9,8 +9,9 @@ from multiprocessing import active_children, get_context
 from signal import SIG_IGN, SIGINT, signal
 from typing import Any, NamedTuple
 
+from shmcons.arguments import Progress
 from shmcons.errors import Error, IncompleteError
-from shmcons.lab.plan import Progress, choose_inputs, choose_seed
+from shmcons.lab.plan import choose_inputs, choose_seed
 from shmcons.lab.report import REAL
 from shmcons.lab.run import run
 from shmcons.lab.simulate import simulate

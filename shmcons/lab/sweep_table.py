@@ -3,10 +3,11 @@
 import csv
 import io
 import json
-import os
 import time
 from pathlib import Path
 from typing import Any
+
+from shmcons.files import replacing
 
 Row = dict[str, Any]
 
@@ -55,18 +56,13 @@ class Table:
         if not (self.path and self._unsaved):
             return
         began, rows, target = time.monotonic(), [*self.rows.values(), *self._others], self.path.resolve()
-        partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
-        try:
-            with partial.open("w", encoding="utf-8", newline="") as file:
-                if _is_json(self.path):
-                    file.write("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
-                else:
-                    writer = csv.DictWriter(file, {column: None for row in rows for column in row})
-                    writer.writeheader()
-                    writer.writerows(rows)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(target) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            if _is_json(self.path):
+                file.write("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
+            else:
+                writer = csv.DictWriter(file, {column: None for row in rows for column in row})
+                writer.writeheader()
+                writer.writerows(rows)
         self._unsaved, self._save_at = False, time.monotonic() + _PAUSE * (time.monotonic() - began)
 
 

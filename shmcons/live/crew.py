@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from shmcons.arguments import Progress
 from shmcons.errors import IncompleteError
 from shmcons.live.job import FAILURE, PROGRESS, Finished, Job
 from shmcons.live.memory_file import memory_file
@@ -51,9 +52,7 @@ class Crew:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(
-        self, job: Job, entrants: Sequence[Entrant], progress: Callable[[str, float, float], object] | None
-    ) -> Finished:
+    def run(self, job: Job, entrants: Sequence[Entrant], progress: Progress | None) -> Finished:
         finished: Finished = self._ask(job, entrants, progress)
         if finished.traced is None:
             return finished
@@ -77,7 +76,7 @@ class Crew:
             return False
         return True
 
-    def _ask(self, task: object, arguments: object, progress: Callable[..., object] | None) -> Any:
+    def _ask(self, task: object, arguments: object, progress: Progress | None) -> Any:
         try:
             self._link.send((task, arguments))
             while (message := self._link.recv())[0] == PROGRESS:

@@ -44,6 +44,16 @@ def fork_child(body: Callable[[], object]) -> int:
     os._exit(0)
 
 
+def fork_hog() -> int:
+    """A child that only competes for the CPU."""
+
+    def spin() -> None:
+        while True:
+            pass
+
+    return fork_child(spin)
+
+
 def end_children(pids: list[int]) -> None:
     """Kill and reap children that have not been reaped yet, stopped ones too."""
     for pid in pids:

@@ -7,9 +7,8 @@ from array import array
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
 
-from shmcons.live.lifetime import end_children, fork_child
+from shmcons.live.lifetime import end_children, fork_child, fork_hog
 from shmcons.live.scoreboard import RUN, Scoreboard
 from shmcons.live.worker import SUCCEED, Stage, Wires, serve
 
@@ -53,7 +52,7 @@ class Pool:
 
     def start_hogs(self, count: int) -> None:
         for _ in range(count):
-            self.hogs.add(fork_child(_spin))
+            self.hogs.add(fork_hog())
 
     def open_gate(self) -> None:
         os.write(self._gate, b"!")
@@ -92,8 +91,3 @@ class Pool:
 
 def _drain(pipe: int) -> bytes:
     return os.read(pipe, _PIPE_BYTES) if select.select([pipe], [], [], 0)[0] else b""
-
-
-def _spin() -> NoReturn:
-    while True:
-        pass

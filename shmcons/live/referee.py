@@ -3,8 +3,9 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from shmcons.arguments import Progress
 from shmcons.blocks.block import Block
 from shmcons.blocks.owned import create_owned
 from shmcons.errors import IncompleteError
@@ -21,13 +22,7 @@ _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)  # a user may kill a worker too
 
 
 class Referee:
-    def __init__(
-        self,
-        pool: Pool,
-        job: Job,
-        entrants: Sequence[Entrant],
-        progress: Callable[[str, float, float], object],
-    ) -> None:
+    def __init__(self, pool: Pool, job: Job, entrants: Sequence[Entrant], progress: Progress) -> None:
         self.pool, self.job, self.entrants, self.progress = pool, job, entrants, progress
         self.instance = job.instance()
         self.head = pool.board.head

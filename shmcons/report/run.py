@@ -1,13 +1,19 @@
 """One run on the screen: the verdict, the regions, the hottest registers, and the paper's bounds."""
 
-import math
 from collections import Counter
 
 from shmcons.lab.report import REAL, Report, hottest, shortcoming
 from shmcons.measures.attempts import KILL, RESTART, STOP
+from shmcons.measures.bounds import bound
 from shmcons.report.terminal import say, table
 
 _HOTTEST = 5
+_FORMULAS = {
+    "work": "O(n log^2 n)",
+    "hotness": "O(log n)",
+    "hot_spot": "O(log n)",
+    "contention_cost": "O(n log^3 n)",
+}
 _STRUCK = {KILL: "killed", STOP: "stopped", RESTART: "restarted"}
 
 
@@ -49,15 +55,9 @@ def show(report: Report) -> None:
 
 
 def _against_bounds(report: Report) -> list[tuple[object, ...]]:
-    """Theorem 1 and Lemma 24, with logarithms to base 2."""
-    procs, log = report.procs, math.log2(max(report.procs, 2))
-    rows = [
-        ("work", report.work, "O(n log^2 n)", procs * log**2),
-        ("hotness", report.hotness, "O(log n)", log),
-        ("hot spot", report.hot_spot, "O(log n)", log),
-        ("contention cost", report.contention_cost, "O(n log^3 n)", procs * log**3),
-    ]
-    return [
-        (name, measured, bound, round(scale), None if measured is None else measured / scale)
-        for name, measured, bound, scale in rows
-    ]
+    rows: list[tuple[object, ...]] = []
+    for name, formula in _FORMULAS.items():
+        measured, scale = getattr(report, name), bound(name, report.procs)
+        ratio = None if measured is None else measured / scale
+        rows.append((name.replace("_", " "), measured, formula, round(scale), ratio))
+    return rows

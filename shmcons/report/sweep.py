@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING
 
 from shmcons.lab.sweep_table import Row
+from shmcons.measures.bounds import bound
 from shmcons.report.canvas import new_figure
 from shmcons.report.terminal import table
 from shmcons.report.text import printable
@@ -15,15 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MEASURES = ("work", "hotness", "hot_spot", "contention_cost")
-_BOUNDS: dict[str, tuple[str, Callable[[int], float]]] = {
-    "work": ("n log² n", lambda n: n * _log(n) ** 2),
-    "hot_spot": ("log n", lambda n: _log(n)),
-    "contention_cost": ("n log³ n", lambda n: n * _log(n) ** 3),
-}
-
-
-def _log(procs: int) -> float:
-    return math.log2(max(procs, 2))
+_PLOTTED = {"work": "n log² n", "hot_spot": "log n", "contention_cost": "n log³ n"}
 
 
 def medians(rows: Sequence[Row]) -> list[Row]:
@@ -52,8 +46,8 @@ def show(rows: Sequence[Row]) -> None:
 
 def draw(rows: Sequence[Row], path: Path) -> None:
     figure, summary = new_figure(14, 5), medians(rows)
-    for axes, (name, (label, bound)) in zip(figure.subplots(1, 3), _BOUNDS.items(), strict=True):
-        plot_lines(axes, summary, name, bound)
+    for axes, (name, label) in zip(figure.subplots(1, 3), _PLOTTED.items(), strict=True):
+        plot_lines(axes, summary, name, partial(bound, name))
         axes.set(xlabel=label, xscale="linear" if name == "hot_spot" else "log")
         axes.tick_params(axis="x", which="minor", labelbottom=False)
     legend = figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)

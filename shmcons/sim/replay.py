@@ -4,13 +4,13 @@ A file carries its own regions, so reading it needs nothing from the protocol th
 """
 
 import json
-import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from shmcons.files import replacing
 from shmcons.registers.layout import Region
 from shmcons.sim.engine import Journal
 
@@ -29,27 +29,22 @@ class Event(NamedTuple):
 @contextmanager
 def recording(path: Path, about: dict[str, Any]) -> Iterator[Journal]:
     """Gives the simulator's journal. An earlier file at `path` is replaced only by a whole one."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     checksum = events = 0
-    try:
-        with partial.open("wb") as file:
+    with replacing(path) as partial, partial.open("wb") as file:
 
-            def write(line: bytes) -> None:
-                nonlocal checksum
-                checksum = zlib.crc32(line, checksum)
-                file.write(line + b"\n")
+        def write(line: bytes) -> None:
+            nonlocal checksum
+            checksum = zlib.crc32(line, checksum)
+            file.write(line + b"\n")
 
-            def journal(seat: int, kind: str, operand: int, value: int) -> None:
-                nonlocal events
-                events += 1
-                write(f'[{seat},"{kind}",{operand},{value}]'.encode())
+        def journal(seat: int, kind: str, operand: int, value: int) -> None:
+            nonlocal events
+            events += 1
+            write(f'[{seat},"{kind}",{operand},{value}]'.encode())
 
-            write(json.dumps({"format": FORMAT, "version": VERSION, **about}).encode())
-            yield journal
-            write(json.dumps({"events": events, "crc32": checksum}).encode())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        write(json.dumps({"format": FORMAT, "version": VERSION, **about}).encode())
+        yield journal
+        write(json.dumps({"events": events, "crc32": checksum}).encode())
 
 
 class Replay:

@@ -10,7 +10,7 @@ import pytest
 from support import COMMAND, ROOT, command, command_json, eventually
 
 import shmcons
-from shmcons.live.lifetime import end_children, fork_child
+from shmcons.live.lifetime import end_children, fork_hog
 from shmcons.protocols.registry import BUILT_IN
 
 
@@ -22,11 +22,7 @@ def scratch(tmp_path, monkeypatch):
 
 @pytest.fixture
 def hogs():
-    def spin():
-        while True:
-            pass
-
-    pids = [fork_child(spin) for _ in range(2)]
+    pids = [fork_hog() for _ in range(2)]
     yield
     end_children(pids)
 

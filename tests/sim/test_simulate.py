@@ -8,6 +8,11 @@ from shmcons.protocols.registry import BUILT_IN
 from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS
 
 
+class Backwards(shmcons.Scheduler):
+    def pick(self):
+        return self.view.runnable[-1]
+
+
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_a_seed_repeats_exactly(schedule, memory):
@@ -65,10 +70,6 @@ def test_hold_spoils_the_count_when_its_inputs_are_few():
 
 
 def test_a_users_scheduler_is_obeyed_and_shown_no_value():
-    class Backwards(shmcons.Scheduler):
-        def pick(self):
-            return self.view.runnable[-1]
-
     scheduler = Backwards()
     assert shmcons.simulate([0, 0, 1], schedule=scheduler).value == 1
     assert list(vars(scheduler)) == ["view"]
@@ -90,9 +91,4 @@ def test_a_simulation_checks_itself():
     with pytest.raises(shmcons.ViolationError, match="agreement"):
         shmcons.simulate([0, 1], protocol="faulty_protocols:Stubborn")
     with pytest.raises(shmcons.IncompleteError, match="seat 1 took 100,00"):
-        shmcons.simulate([0, 1], protocol="faulty_protocols:Waiting", schedule=SeatOneFirst)
-
-
-class SeatOneFirst(shmcons.Scheduler):
-    def pick(self):
-        return self.view.runnable[-1]
+        shmcons.simulate([0, 1], protocol="faulty_protocols:Waiting", schedule=Backwards)
