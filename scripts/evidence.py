@@ -29,7 +29,10 @@ CLAIMS = {
     "coin level filled": ("Cells filled in the emptiest level of the coins", "Lemma 2: nearly all"),
     "0-dominated": ("Coins with 3/4 of their outputs 0", "Lemma 4: a constant share"),
     "1-dominated": ("Coins with 3/4 of their outputs 1", "Lemma 4: a constant share"),
-    "coin agreement": ("Filled cells of R that side with their coin's majority", "Corollary 5: most"),
+    "coin agreement": (
+        "Filled cells of R that side with their coin's majority",
+        "Corollary 5: most, for half the coins",
+    ),
     "votes filled": ("Cells filled in the emptiest array of votes", "Lemma 9: 90% or more"),
     "garbage": ("Counting inputs that end as garbage", "Lemma 16: few"),
     "inputs counted": ("Counting inputs that hold a vote", "Lemma 17: nearly all"),
