@@ -27,7 +27,7 @@ import shmcons
 from shmcons.blocks.named import open_named, path_of
 from shmcons.handles.agreement_plan import plan_of
 from shmcons.live.lifetime import die_with
-from shmcons.protocols.reduction import Reduction
+from shmcons.protocols.values.reduction import Reduction
 from shmcons.registers.port import Port
 
 Strike = Callable[[], object]

@@ -36,7 +36,7 @@ import shmcons
 from shmcons.arguments import duration, whole
 from shmcons.blocks.block import DIRECTORY
 from shmcons.live.lifetime import end_children, fork_child
-from shmcons.protocols.reduction import Instances
+from shmcons.protocols.values.reduction import Instances
 from shmcons.registers.port import ENGINE
 from shmcons.report.terminal import say, table
 

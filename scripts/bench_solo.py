@@ -16,7 +16,7 @@ from typing import Any
 from spread import spread
 
 import shmcons
-from shmcons.protocols.registry import DEFAULT, build
+from shmcons.protocols.binary.registry import DEFAULT, build
 from shmcons.registers.port import Port
 from shmcons.report.terminal import say, table
 

@@ -14,7 +14,7 @@ from typing import Any
 import shmcons
 from shmcons.lab.mix import draw_constants, draw_faults, draw_inputs
 from shmcons.lab.report import is_mixed
-from shmcons.protocols.registry import BUILT_IN, DEFAULT
+from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
 from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS
 
 

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 import shmcons
 from shmcons.lab.plan import choose_entrants
-from shmcons.protocols.cells import BIAS, EMPTY, ONE, ZERO
-from shmcons.protocols.coin import SharedCoin
-from shmcons.protocols.registry import Instance
+from shmcons.protocols.binary.cells import BIAS, EMPTY, ONE, ZERO
+from shmcons.protocols.binary.coin import SharedCoin
+from shmcons.protocols.binary.registry import Instance
 from shmcons.registers.layout import Layout
 from shmcons.sim.engine import Simulation
 from shmcons.sim.registry import make_scheduler

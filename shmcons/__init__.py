@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from shmcons.lab.run import consensus, run
     from shmcons.lab.simulate import simulate
     from shmcons.lab.stress import stress
-    from shmcons.protocols.constants import Constants
+    from shmcons.protocols.binary.constants import Constants
     from shmcons.sim.explorer.exploration import explore
     from shmcons.sim.scheduler import Scheduler
 
@@ -53,7 +53,7 @@ _HOMES = {
     "lab.run": ("consensus", "run"),
     "lab.simulate": ("simulate",),
     "lab.stress": ("stress",),
-    "protocols.constants": ("Constants",),
+    "protocols.binary.constants": ("Constants",),
     "sim.explorer.exploration": ("explore",),
     "sim.scheduler": ("Scheduler",),
 }

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from shmcons.lab.plan import choose_entrants
-from shmcons.protocols.constants import Constants
-from shmcons.protocols.registry import Instance, build
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import Instance, build
 from shmcons.registers.port import Port
 from shmcons.sim.engine import Simulation
 from shmcons.sim.registry import make_scheduler

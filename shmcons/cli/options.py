@@ -6,8 +6,8 @@ import re
 import sys
 from pathlib import Path
 
-from shmcons.protocols.constants import Constants, as_constants
-from shmcons.protocols.registry import BUILT_IN, DEFAULT
+from shmcons.protocols.binary.constants import Constants, as_constants
+from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
 
 _LONGEST_LIST = 1_000_000
 

@@ -11,7 +11,7 @@ from shmcons.lab.plan import PATTERNS
 from shmcons.lab.report import REAL
 from shmcons.lab.sweep import MAX_RUNS, grid, sweep
 from shmcons.lab.sweep_table import Table
-from shmcons.protocols.registry import DEFAULT
+from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.report import sweep as screen
 from shmcons.report.canvas import check_plot, check_writable
 from shmcons.report.terminal import progress, say

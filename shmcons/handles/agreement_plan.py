@@ -10,9 +10,9 @@ from shmcons.blocks.header import encode_settings
 from shmcons.blocks.named import require
 from shmcons.errors import BlockError
 from shmcons.handles.values import TAG_BYTES
-from shmcons.protocols.constants import Constants
-from shmcons.protocols.reduction import Instances, Reduction
-from shmcons.protocols.registry import DEFAULT, Instance, build, check_built_in
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in
+from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 
 KIND = "agreement"

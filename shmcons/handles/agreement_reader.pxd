@@ -1,7 +1,7 @@
 cimport cython
 
 from shmcons.handles.values cimport decode, encode
-from shmcons.protocols.outcomes cimport Outcomes
+from shmcons.protocols.values.outcomes cimport Outcomes
 from shmcons.registers.port cimport Port
 
 cdef object _new_tuple

@@ -10,9 +10,9 @@ from shmcons.blocks.block import Block, reattach
 from shmcons.blocks.owned import create_owned
 from shmcons.blocks.seats import Claim
 from shmcons.errors import BlockError, SeatError
-from shmcons.protocols.constants import Constants, as_constants
-from shmcons.protocols.observed import Decided
-from shmcons.protocols.registry import DEFAULT, Instance, build, check_built_in
+from shmcons.protocols.binary.constants import Constants, as_constants
+from shmcons.protocols.binary.observed import Decided
+from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, check_machine, is_aligned
 

@@ -18,8 +18,8 @@ from shmcons.errors import IncompleteError
 from shmcons.lab.run import BYTES_PER_WORKER
 from shmcons.live import litmus
 from shmcons.live.lifetime import end_children, fork_child
-from shmcons.protocols.constants import Constants
-from shmcons.protocols.registry import DEFAULT, build
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import DEFAULT, build
 from shmcons.registers.port import ENGINE, Port, check_machine
 
 _TRIALS = 1_000_000

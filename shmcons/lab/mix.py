@@ -4,8 +4,8 @@ import os
 from random import Random
 from typing import Any
 
-from shmcons.protocols.constants import Constants
-from shmcons.protocols.registry import build
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import build
 
 # Each choice is far too small, so that stages fail and the hand-over to Alternate is exercised.
 _STARVED = {

@@ -10,7 +10,7 @@ from shmcons.errors import Error, IncompleteError, ViolationError
 from shmcons.measures import safety
 from shmcons.measures.attempts import Outcome
 from shmcons.measures.contention import Contention, Counts, measure
-from shmcons.protocols.registry import Instance
+from shmcons.protocols.binary.registry import Instance
 from shmcons.registers.layout import register_name
 
 REAL = "os"  # the name of the real scheduler, among the simulated ones

@@ -14,8 +14,8 @@ from shmcons.lab.report import REAL, Report, make_report, vouch_for
 from shmcons.live.crew import Crew
 from shmcons.live.job import Finished, Job
 from shmcons.measures.attempts import Entrant
-from shmcons.protocols.constants import Constants, as_constants
-from shmcons.protocols.registry import DEFAULT
+from shmcons.protocols.binary.constants import Constants, as_constants
+from shmcons.protocols.binary.registry import DEFAULT
 
 YIELD_EVERY = 32
 MAX_HOGS = 256

@@ -8,8 +8,8 @@ from pathlib import Path
 from shmcons.arguments import Progress
 from shmcons.lab.plan import choose_entrants, choose_inputs, choose_seed
 from shmcons.lab.report import Report, make_report, vouch_for
-from shmcons.protocols.constants import Constants, as_constants
-from shmcons.protocols.registry import DEFAULT, build
+from shmcons.protocols.binary.constants import Constants, as_constants
+from shmcons.protocols.binary.registry import DEFAULT, build
 from shmcons.sim.engine import Simulation
 from shmcons.sim.memory_model import uses_store_buffers
 from shmcons.sim.registry import make_scheduler

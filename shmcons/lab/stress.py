@@ -20,7 +20,7 @@ from shmcons.lab.stress_report import Digest, Failure, StressReport, add_up, dig
 from shmcons.live.crew import Crew
 from shmcons.live.named_stress import NamedRun, stress_agreement
 from shmcons.measures.contention import decode
-from shmcons.protocols.registry import BUILT_IN, DEFAULT
+from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
 from shmcons.timeliness import asynchrony
 
 DEFAULT_SECONDS = 10

@@ -17,8 +17,8 @@ from shmcons.lab.run import run
 from shmcons.lab.simulate import simulate
 from shmcons.lab.sweep_table import MEASURES, Row, Table
 from shmcons.live.lifetime import die_with
-from shmcons.protocols.constants import Constants
-from shmcons.protocols.registry import build
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import build
 from shmcons.sim.registry import make_scheduler
 
 MAX_RUNS = 1_000_000

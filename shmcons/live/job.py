@@ -4,8 +4,8 @@ import mmap
 from typing import Any, NamedTuple
 
 from shmcons.measures.attempts import Outcome
-from shmcons.protocols.constants import Constants
-from shmcons.protocols.registry import Instance, build
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import Instance, build
 
 PROGRESS, ANSWER, FAILURE = range(3)  # the kinds of message that the launcher sends
 

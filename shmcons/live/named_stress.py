@@ -26,8 +26,8 @@ from shmcons.errors import IncompleteError, NoRoomError
 from shmcons.handles import agreement
 from shmcons.handles.agreement_plan import new_plan
 from shmcons.live.lifetime import end_children, fork_child
-from shmcons.protocols import reduction
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
+from shmcons.protocols.values import reduction
 
 PATIENCE = 30.0  # seconds without news from any caller, after which the run has hung
 

@@ -10,7 +10,7 @@ there is no witness. One wrong guess makes the votes unanimous. Everywhere else 
 from functools import cache
 from math import comb
 
-from shmcons.protocols.cells import EMPTY, ONE, ZERO
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
 from shmcons.sim.hold import Hold
 from shmcons.sim.scheduler import LOAD, STORE, SeesValues
 

@@ -11,7 +11,7 @@ from random import Random
 from greenlet import getcurrent, greenlet
 
 from shmcons.measures.attempts import Attempt, Entrant, Hung, Outcome, checked_decision, describe_error
-from shmcons.protocols.registry import Instance
+from shmcons.protocols.binary.registry import Instance
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.sim.scheduler import FENCE, LOAD, STORE, Scheduler, SeesValues, View

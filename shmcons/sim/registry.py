@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from shmcons.protocols.registry import import_class
+from shmcons.protocols.binary.registry import import_class
 from shmcons.sim.balance import Balance, Omniscient
 from shmcons.sim.hold import Hold
 from shmcons.sim.scheduler import Scheduler

@@ -12,7 +12,7 @@ from shmcons import Agreement
 from shmcons.blocks.named import open_named
 from shmcons.handles.agreement_plan import plan_of
 from shmcons.handles.values import encode
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.registers.port import Port
 
 STORE = Path(__file__).with_name("format_1")

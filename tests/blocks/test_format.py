@@ -13,7 +13,7 @@ from support import ROOT
 from shmcons import Agreement, decide
 from shmcons.blocks.named import open_named, path_of
 from shmcons.handles.agreement_plan import new_plan, plan_of
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
 
 name = pytest.fixture(fresh_name)
 

@@ -28,7 +28,7 @@ from agreement_support import (
 from shmcons import Agreement, BlockError, Decision, SeatError, decide
 from shmcons.blocks.named import open_named
 from shmcons.blocks.seats import Claim, is_held
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
 
 name = pytest.fixture(fresh_name)
 
@@ -252,7 +252,7 @@ def test_a_closed_handle_can_only_remove(name):
 
 def test_closing_does_not_pull_the_block_from_under_a_call(name):
     agreement = Agreement(name)
-    with before_line(1, agreement.close, sys.modules["shmcons.protocols.reduction"].__file__):
+    with before_line(1, agreement.close, sys.modules["shmcons.protocols.values.reduction"].__file__):
         assert agreement.propose(1) == (1, True)
     assert "closed" in repr(agreement)
 

@@ -18,7 +18,7 @@ from support import eventually
 
 from shmcons import BlockError, Consensus, Constants, SeatError
 from shmcons.blocks.seats import is_held
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
 
 ENDLESS = Constants(
     clock_cells=1 << 16, clock_sample=1 << 20, clock_zeros=0, vote_sample=1 << 24, budget=1 << 60

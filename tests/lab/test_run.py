@@ -14,7 +14,7 @@ import pytest
 import shmcons
 from shmcons.lab.run import plan_run
 from shmcons.live.crew import Crew
-from shmcons.protocols.registry import BUILT_IN, DEFAULT
+from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
 
 
 def faults(report):

@@ -11,7 +11,7 @@ from support import COMMAND, ROOT, command, command_json, eventually
 
 import shmcons
 from shmcons.live.lifetime import end_children, fork_hog
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
 
 
 @pytest.fixture(autouse=True)

@@ -9,8 +9,8 @@ from shmcons.blocks.seats import Claim
 from shmcons.lab.survey import survey
 from shmcons.live import named_stress
 from shmcons.live.named_stress import stress_agreement
-from shmcons.protocols import reduction
-from shmcons.protocols.reduction import Reduction
+from shmcons.protocols.values import reduction
+from shmcons.protocols.values.reduction import Reduction
 from shmcons.registers.payload import store_bytes
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import shmcons
-from shmcons.protocols.constants import NAMES, Constants
+from shmcons.protocols.binary.constants import NAMES, Constants
 
 
 @given(st.integers(1, 4096))

@@ -1,8 +1,8 @@
 import pytest
 from protocol_support import PROCS, STARVED, constants, fresh_port, run
 
-from shmcons.protocols.aumann_bender.convergence import Convergence
-from shmcons.protocols.cells import EMPTY, ONE, ZERO
+from shmcons.protocols.binary.aumann_bender.convergence import Convergence
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
 from shmcons.registers.layout import Layout
 
 

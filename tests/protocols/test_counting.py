@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from protocol_support import PROCS, STARVED, run
 
-from shmcons.protocols.cells import BIAS, EMPTY
+from shmcons.protocols.binary.cells import BIAS, EMPTY
 
 SEAT_BITS = 12  # a tag is (BIAS + value, seat)
 SCHEDULES = ["lockstep", "random", "solo", "hold"]

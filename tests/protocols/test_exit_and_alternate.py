@@ -1,10 +1,10 @@
 import pytest
 from protocol_support import PROCS, fresh_port, run
 
-from shmcons.protocols.aumann_bender.alternate import Alternate
-from shmcons.protocols.aumann_bender.exit_stage import ExitStage
-from shmcons.protocols.aumann_bender.write_once import WriteOnceArray
-from shmcons.protocols.cells import EMPTY, UNDECIDED, ZERO
+from shmcons.protocols.binary.aumann_bender.alternate import Alternate
+from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
+from shmcons.protocols.binary.cells import EMPTY, UNDECIDED, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Proposer
 

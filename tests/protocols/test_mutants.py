@@ -32,20 +32,20 @@ VARIANTS = {
     "erase-first-word-first": (
         "hand-over",
         AGREEMENT,
-        "aumann_bender/write_once.py",
+        "binary/aumann_bender/write_once.py",
         ("port.store(first + 2, ERASED)", "port.store(first + 0, ERASED)"),
         ("port.store(first, ERASED)", "port.store(first + 2, ERASED)"),
     ),
     "erase-to-empty": (
         "hand-over",
         AGREEMENT,
-        "aumann_bender/write_once.py",
+        "binary/aumann_bender/write_once.py",
         ("ERASED = 1", "ERASED = EMPTY"),
     ),
     "erase-skips-garbage": (
         "hand-over",
         AGREEMENT,
-        "aumann_bender/alternate.py",
+        "binary/aumann_bender/alternate.py",
         (
             "self.exit_stage.outputs.erase(port, index)",
             "outputs = self.exit_stage.outputs\n"
@@ -56,19 +56,19 @@ VARIANTS = {
     "exit-rereads-only-the-third-word": (
         "hand-over",
         AGREEMENT,
-        "aumann_bender/exit_stage.py",
+        "binary/aumann_bender/exit_stage.py",
         ("self.outputs.read(port, index) == tag", "port.load(self.outputs.start + 3 * index + 2) == tag"),
     ),
     "exit-without-a-second-read": (
         "hand-over",
         AGREEMENT,
-        "aumann_bender/exit_stage.py",
+        "binary/aumann_bender/exit_stage.py",
         ("self.outputs.read(port, index) == tag", "True"),
     ),
     "alternate-decides-a-candidate": (
         "hand-over",
         AGREEMENT,
-        "aumann_bender/alternate.py",
+        "binary/aumann_bender/alternate.py",
         (
             "return self.race.decide(port, self.starting_bit(port, bit), seat)",
             "found = self.starting_bit(port, None)\n"
@@ -78,19 +78,19 @@ VARIANTS = {
     "half-is-a-witness": (
         "witness",
         WITNESSES,
-        "aumann_bender/exit_stage.py",
+        "binary/aumann_bender/exit_stage.py",
         ("<= self.inputs:", "< self.inputs:"),
     ),
     "witness-against-the-width": (
         "witness",
         WITNESSES,
-        "aumann_bender/exit_stage.py",
+        "binary/aumann_bender/exit_stage.py",
         ("<= self.inputs:", "<= self.outputs.count:"),
     ),
     "inputs-are-plain-words": (
         "witness",
         WITNESSES,
-        "aumann_bender/counting.py",
+        "binary/aumann_bender/counting.py",
         (
             "self.inputs.write(port, cell, 2 * (vote - ZERO) - 1, seat)",
             "port.store(self.inputs.start + 3 * cell + 2, (BIAS + 2 * (vote - ZERO) - 1) << 12)",
@@ -99,57 +99,72 @@ VARIANTS = {
     "butterfly-uses-a-digit-twice": (
         "witness",
         WITNESSES,
-        "aumann_bender/butterfly.py",
+        "binary/aumann_bender/butterfly.py",
         ("math.prod(padded[:level])", "1"),
     ),
     "votes-count-empty-cells": (
         "votes",
         VALIDITY,
-        "aumann_bender/convergence.py",
+        "binary/aumann_bender/convergence.py",
         ("(1 + coin) * filled", "(1 + coin) * self.sample"),
     ),
     "votes-from-an-empty-sample": (
         "votes",
         VALIDITY,
-        "aumann_bender/convergence.py",
+        "binary/aumann_bender/convergence.py",
         ("if filled == 0", "if False"),
     ),
     "counting-copies-an-empty-vote": (
         "votes",
         VALIDITY,
-        "aumann_bender/counting.py",
+        "binary/aumann_bender/counting.py",
         ("if vote != EMPTY", "if True"),
     ),
-    "race-with-a-lead-of-one": ("race", AGREEMENT, "race.py", ("> round - 2", "> round - 1")),
-    "race-without-withdrawing": ("race", AGREEMENT, "race.py", ("elif preference != EMPTY", "elif False")),
+    "race-with-a-lead-of-one": ("race", AGREEMENT, "binary/race.py", ("> round - 2", "> round - 1")),
+    "race-without-withdrawing": (
+        "race",
+        AGREEMENT,
+        "binary/race.py",
+        ("elif preference != EMPTY", "elif False"),
+    ),
     "race-successor-starts-afresh": (
         "race",
         AGREEMENT,
-        "race.py",
+        "binary/race.py",
         ("if port.load(self.rounds + seat) == EMPTY", "if True"),
     ),
     "conciliator-hands-over-its-input": (
         "conciliator",
         AGREEMENT,
-        "conciliator.py",
+        "binary/conciliator.py",
         ("        for round in range", "        own = bit\n        for round in range"),
         ("backup.decide(port, bit, seat)", "backup.decide(port, own, seat)"),
     ),
-    "lean-decides-a-round-early": ("lean", AGREEMENT, "lean.py", ("marks - 2 + 1 - bit", "marks + 1 - bit")),
+    "lean-decides-a-round-early": (
+        "lean",
+        AGREEMENT,
+        "binary/lean.py",
+        ("marks - 2 + 1 - bit", "marks + 1 - bit"),
+    ),
     "reduction-successor-republishes": (
         "reduction",
         "",
-        "reduction.py",
+        "values/reduction.py",
         (
             "if self.has_published(port, seat, slot):\n            return False",
             "if False:\n            return False",
         ),
     ),
-    "reduction-successor-wins": ("reduction", "won", "reduction.py", ("published_here and winner", "winner")),
+    "reduction-successor-wins": (
+        "reduction",
+        "won",
+        "values/reduction.py",
+        ("published_here and winner", "winner"),
+    ),
     "reduction-ignores-the-shortcut": (
         "reduction",
         AGREEMENT,
-        "reduction.py",
+        "values/reduction.py",
         ("if first == EMPTY", "if True"),
     ),
 }

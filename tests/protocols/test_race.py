@@ -2,8 +2,8 @@ import pytest
 from protocol_support import fresh_port, run
 
 import shmcons
-from shmcons.protocols.coin import Coin
-from shmcons.protocols.race import Race
+from shmcons.protocols.binary.coin import Coin
+from shmcons.protocols.binary.race import Race
 from shmcons.registers.layout import Layout
 
 RACE = {"protocol": "aspnes-herlihy"}

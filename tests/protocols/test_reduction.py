@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shmcons import Constants, ViolationError
-from shmcons.protocols import reduction as reduction_module
-from shmcons.protocols.outcomes import SHORT_BYTES
-from shmcons.protocols.reduction import Instances, Reduction
-from shmcons.protocols.registry import BUILT_IN, build
+from shmcons.protocols.binary.registry import BUILT_IN, build
+from shmcons.protocols.values import reduction as reduction_module
+from shmcons.protocols.values.outcomes import SHORT_BYTES
+from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 from shmcons.registers.payload import load_bytes, store_bytes
 from shmcons.registers.port import Port

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from protocol_support import fresh_port, run_part
 
-from shmcons.protocols.coin import SharedCoin
+from shmcons.protocols.binary.coin import SharedCoin
 from shmcons.registers.layout import Layout
 
 PROCS = 6

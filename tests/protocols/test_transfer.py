@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from protocol_support import run
 
-from shmcons.protocols.cells import EMPTY, ONE, ZERO
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
 
 
 def test_an_array_gets_only_the_outputs_of_its_own_coin():

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from protocol_support import run
 
-from shmcons.protocols.aumann_bender.butterfly import Butterfly
-from shmcons.protocols.cells import EMPTY, ONE, ZERO
+from shmcons.protocols.binary.aumann_bender.butterfly import Butterfly
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
 
 
 @given(st.integers(2, 300), st.integers(2, 8), st.data())

@@ -1,8 +1,8 @@
 import pytest
 from protocol_support import fresh_port, run_part
 
-from shmcons.protocols.aumann_bender.write_once import WriteOnceArray
-from shmcons.protocols.cells import EMPTY
+from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
+from shmcons.protocols.binary.cells import EMPTY
 from shmcons.registers.layout import Layout
 
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 from support import ROOT, command, command_json
 
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.registers.port import ENGINE, Port
 
 ATOMIC = re.compile(r"\block\b|\b(cmpxchg|xadd)|\bxchg\w*\s.*\(")
@@ -49,7 +49,7 @@ def test_both_engines_take_the_same_steps_from_one_seed(unbuilt, tmp_path, flags
 
 def test_both_engines_leave_the_same_real_memory(unbuilt):
     script = (
-        "import shmcons; from shmcons.protocols.registry import build\n"
+        "import shmcons; from shmcons.protocols.binary.registry import build\n"
         "from shmcons.registers.port import Port\n"
         "instance = build('aumann-bender', 8, shmcons.Constants()); memory = bytearray(8 * instance.words)\n"
         "port = Port(memory, 7); instance.propose(port, 1, 0)\n"

@@ -4,7 +4,7 @@ import pytest
 from support import command_json
 
 import shmcons
-from shmcons.protocols.registry import BUILT_IN
+from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS
 
 

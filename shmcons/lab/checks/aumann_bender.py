@@ -7,12 +7,12 @@ from collections.abc import Hashable
 
 from shmcons.lab.checks.race import BoundedRace, HandOver
 from shmcons.lab.checks.scenario import ANY, Racing, Scenario, consensus, observer, small_constants
-from shmcons.protocols.aumann_bender.alternate import Alternate
-from shmcons.protocols.aumann_bender.convergence import Convergence
-from shmcons.protocols.aumann_bender.counting import Counting
-from shmcons.protocols.aumann_bender.exit_stage import ExitStage
-from shmcons.protocols.aumann_bender.write_once import WriteOnceArray
-from shmcons.protocols.cells import EMPTY, UNDECIDED, ZERO
+from shmcons.protocols.binary.aumann_bender.alternate import Alternate
+from shmcons.protocols.binary.aumann_bender.convergence import Convergence
+from shmcons.protocols.binary.aumann_bender.counting import Counting
+from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
+from shmcons.protocols.binary.cells import EMPTY, UNDECIDED, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 from shmcons.sim.explorer.graph import call

@@ -8,7 +8,7 @@ from shmcons.arguments import whole
 from shmcons.lab.checks import aumann_bender, layers, race, rivals, witnesses
 from shmcons.lab.checks.own import own_protocol
 from shmcons.lab.checks.scenario import ANY, Scenario
-from shmcons.protocols.registry import check_built_in
+from shmcons.protocols.binary.registry import check_built_in
 
 _MAX_OWN_PROCS = 8
 

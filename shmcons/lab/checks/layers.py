@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from shmcons.errors import ViolationError
 from shmcons.lab.checks.race import proposers
 from shmcons.lab.checks.scenario import ANY, EACH_BIT_WINS, Scenario, consensus, observer
-from shmcons.protocols.cells import EMPTY, ZERO
-from shmcons.protocols.observed import Decided
-from shmcons.protocols.reduction import Reduction
+from shmcons.protocols.binary.cells import EMPTY, ZERO
+from shmcons.protocols.binary.observed import Decided
+from shmcons.protocols.values.reduction import Reduction
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 from shmcons.sim.explorer.graph import call

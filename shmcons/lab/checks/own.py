@@ -4,8 +4,8 @@ from shmcons.errors import IncompleteError
 from shmcons.lab.checks.race import proposers
 from shmcons.lab.checks.scenario import Scenario, consensus, has_returned
 from shmcons.measures.attempts import checked_decision
-from shmcons.protocols.constants import Constants
-from shmcons.protocols.registry import build
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import build
 from shmcons.registers.port import Port
 from shmcons.sim.explorer.system import System
 

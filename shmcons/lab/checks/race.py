@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 
 from shmcons.errors import IncompleteError
 from shmcons.lab.checks.scenario import ANY, EACH_BIT_WINS, Racing, Scenario, consensus
-from shmcons.protocols.cells import UNDECIDED
-from shmcons.protocols.coin import Coin
-from shmcons.protocols.race import Race
+from shmcons.protocols.binary.cells import UNDECIDED
+from shmcons.protocols.binary.coin import Coin
+from shmcons.protocols.binary.race import Race
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 from shmcons.sim.explorer.graph import call

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable
 
 from shmcons.lab.checks.race import BoundedRace, HandOver, proposers
 from shmcons.lab.checks.scenario import EACH_BIT_WINS, Scenario, consensus
-from shmcons.protocols.conciliator import Conciliator
-from shmcons.protocols.lean import Lean
+from shmcons.protocols.binary.conciliator import Conciliator
+from shmcons.protocols.binary.lean import Lean
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 from shmcons.sim.explorer.system import System

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shmcons.protocols.constants import Constants
+from shmcons.protocols.binary.constants import Constants
 from shmcons.registers.layout import Region
 from shmcons.registers.port import Port
 from shmcons.sim.explorer.system import Snapshot, System

@@ -5,9 +5,9 @@ from functools import lru_cache
 from itertools import chain, permutations
 
 from shmcons.lab.checks.scenario import Scenario, observer, small_constants
-from shmcons.protocols.aumann_bender.counting import Counting
-from shmcons.protocols.aumann_bender.exit_stage import ExitStage
-from shmcons.protocols.cells import ONE, UNDECIDED, ZERO
+from shmcons.protocols.binary.aumann_bender.counting import Counting
+from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.binary.cells import ONE, UNDECIDED, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 from shmcons.sim.explorer.graph import call

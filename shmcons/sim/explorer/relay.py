@@ -6,7 +6,7 @@ Compiled parts call each other through C, where only compiled code can answer th
 from collections.abc import Callable
 from typing import Protocol
 
-from shmcons.protocols.aumann_bender.procedure import Procedure
+from shmcons.protocols.binary.aumann_bender.procedure import Procedure
 from shmcons.registers.port import Port, Proposer, Tap
 
 

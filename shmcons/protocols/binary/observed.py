@@ -4,7 +4,7 @@ V and the witnesses are candidates, not decisions, so each decider publishes its
 reads these registers: that would make them hot.
 """
 
-from shmcons.protocols.cells import EMPTY, ZERO
+from shmcons.protocols.binary.cells import EMPTY, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

@@ -5,8 +5,8 @@ so each phase has a fair chance to make them unanimous (Lemma 10), and then they
 Every vote is some process's input (Lemma 12).
 """
 
-from shmcons.protocols.aumann_bender.procedure import Procedure
-from shmcons.protocols.cells import EMPTY, ZERO
+from shmcons.protocols.binary.aumann_bender.procedure import Procedure
+from shmcons.protocols.binary.cells import EMPTY, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

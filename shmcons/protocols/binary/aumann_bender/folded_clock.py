@@ -5,7 +5,7 @@ with i + 1 (the figure has j + 1); a cell of array j holds its value less j, so 
 and a reading that is undefined, or earlier than the last, leaves the process in the phase it was in.
 """
 
-from shmcons.protocols.aumann_bender.clock import Clock
+from shmcons.protocols.binary.aumann_bender.clock import Clock
 from shmcons.registers.port import Port
 
 

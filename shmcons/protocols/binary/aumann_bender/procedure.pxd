@@ -1,5 +1,5 @@
-from shmcons.protocols.aumann_bender.clock cimport Clock
-from shmcons.protocols.aumann_bender.exit_stage cimport ExitStage
+from shmcons.protocols.binary.aumann_bender.clock cimport Clock
+from shmcons.protocols.binary.aumann_bender.exit_stage cimport ExitStage
 from shmcons.registers.port cimport Port
 
 cdef long OVER_BUDGET, UNDECIDED

@@ -4,7 +4,7 @@ A process that marks round r and finds the other side's round r - 1 unmarked dec
 mark the other side's round r, so all who finish the last round take the decided bit into the backup.
 """
 
-from shmcons.protocols.cells import EMPTY
+from shmcons.protocols.binary.cells import EMPTY
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 

@@ -4,8 +4,8 @@ All witnesses have one sign (Corollary 19). A process puts that bit in V before 
 so if the witness is still there, whoever erases it later will find the bit (Lemma 21).
 """
 
-from shmcons.protocols.aumann_bender.write_once import WriteOnceArray
-from shmcons.protocols.cells import UNDECIDED, ZERO
+from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
+from shmcons.protocols.binary.cells import UNDECIDED, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from shmcons.protocols.aumann_bender.clock cimport Clock
+from shmcons.protocols.binary.aumann_bender.clock cimport Clock
 from shmcons.registers.port cimport Port
 
 

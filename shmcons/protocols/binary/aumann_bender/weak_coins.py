@@ -5,9 +5,9 @@ scheduler that cannot see which cells hold it cannot stop it (Lemma 4). So no br
 depends on a cell's bit: only on whether the cell is empty, which the scheduler knows already.
 """
 
-from shmcons.protocols.aumann_bender.butterfly import Butterfly
-from shmcons.protocols.aumann_bender.procedure import Procedure
-from shmcons.protocols.cells import EMPTY, ONE, ZERO
+from shmcons.protocols.binary.aumann_bender.butterfly import Butterfly
+from shmcons.protocols.binary.aumann_bender.procedure import Procedure
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

@@ -6,12 +6,12 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from shmcons.arguments import MAX_PROCS, whole
-from shmcons.protocols.aumann_bender.protocol import AumannBender
-from shmcons.protocols.coin import SharedCoin
-from shmcons.protocols.conciliator import Conciliator
-from shmcons.protocols.constants import MAX_WORDS, Constants
-from shmcons.protocols.lean import Lean
-from shmcons.protocols.race import Race
+from shmcons.protocols.binary.aumann_bender.protocol import AumannBender
+from shmcons.protocols.binary.coin import SharedCoin
+from shmcons.protocols.binary.conciliator import Conciliator
+from shmcons.protocols.binary.constants import MAX_WORDS, Constants
+from shmcons.protocols.binary.lean import Lean
+from shmcons.protocols.binary.race import Race
 from shmcons.registers.layout import Layout, Region
 from shmcons.registers.port import ENGINE, Port, Proposer
 

@@ -6,10 +6,10 @@ overlap, no two outputs can exceed half the number of inputs with opposite signs
 A scheduler can spoil a few inputs for each process (Lemma 16), so level 0 has several to a cell.
 """
 
-from shmcons.protocols.aumann_bender.butterfly import Butterfly
-from shmcons.protocols.aumann_bender.procedure import Procedure
-from shmcons.protocols.aumann_bender.write_once import WriteOnceArray
-from shmcons.protocols.cells import BIAS, EMPTY, ZERO
+from shmcons.protocols.binary.aumann_bender.butterfly import Butterfly
+from shmcons.protocols.binary.aumann_bender.procedure import Procedure
+from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
+from shmcons.protocols.binary.cells import BIAS, EMPTY, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

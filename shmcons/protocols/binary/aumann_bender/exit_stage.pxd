@@ -1,6 +1,6 @@
 cimport cython
 
-from shmcons.protocols.aumann_bender.write_once cimport WriteOnceArray
+from shmcons.protocols.binary.aumann_bender.write_once cimport WriteOnceArray
 from shmcons.registers.port cimport Port
 
 cdef long UNDECIDED, ZERO

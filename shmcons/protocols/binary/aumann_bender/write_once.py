@@ -4,7 +4,7 @@ A writer claims the words in turn, and gives up on any sign of another writer. E
 equal words finds the same tag (Lemma 15), though a late writer can turn a valid register into garbage.
 """
 
-from shmcons.protocols.cells import BIAS, EMPTY
+from shmcons.protocols.binary.cells import BIAS, EMPTY
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from shmcons.protocols.coin cimport Coin
+from shmcons.protocols.binary.coin cimport Coin
 from shmcons.registers.port cimport Port, Proposer
 
 cdef long EMPTY, UNDECIDED, ZERO

@@ -1,6 +1,6 @@
 cimport cython
 
-from shmcons.protocols.aumann_bender.exit_stage cimport ExitStage
+from shmcons.protocols.binary.aumann_bender.exit_stage cimport ExitStage
 from shmcons.registers.port cimport Port, Proposer
 
 cdef long EMPTY, ZERO

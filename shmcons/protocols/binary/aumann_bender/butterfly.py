@@ -6,7 +6,7 @@ that differ from it in digit k alone, so one path joins each input to each outpu
 
 import math
 
-from shmcons.protocols.constants import radices
+from shmcons.protocols.binary.constants import radices
 
 _MAX_LEVELS = 32  # the length of the C arrays in the sidecar
 

@@ -1,9 +1,9 @@
 """The loop that Figs. 1, 3, 6 and 8 share: read the clock, do the phase's work, update the clock."""
 
-from shmcons.protocols.aumann_bender.clock import Clock
-from shmcons.protocols.aumann_bender.exit_stage import ExitStage
-from shmcons.protocols.aumann_bender.folded_clock import FoldedClock
-from shmcons.protocols.cells import OVER_BUDGET, UNDECIDED
+from shmcons.protocols.binary.aumann_bender.clock import Clock
+from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.binary.aumann_bender.folded_clock import FoldedClock
+from shmcons.protocols.binary.cells import OVER_BUDGET, UNDECIDED
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

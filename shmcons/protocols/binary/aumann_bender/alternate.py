@@ -4,8 +4,8 @@ After the erase nobody can exit. Whoever exited before it had already written V,
 race with that bit (Lemma 21), and the race can decide no other.
 """
 
-from shmcons.protocols.aumann_bender.exit_stage import ExitStage
-from shmcons.protocols.cells import EMPTY, ZERO
+from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.binary.cells import EMPTY, ZERO
 from shmcons.registers.port import Port, Proposer
 
 

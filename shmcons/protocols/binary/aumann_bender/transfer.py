@@ -1,7 +1,7 @@
 """Transfer (Fig. 3): copy each coin's few outputs into a wide array, which all can sample in peace."""
 
-from shmcons.protocols.aumann_bender.procedure import Procedure
-from shmcons.protocols.aumann_bender.weak_coins import WeakCoins
+from shmcons.protocols.binary.aumann_bender.procedure import Procedure
+from shmcons.protocols.binary.aumann_bender.weak_coins import WeakCoins
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 

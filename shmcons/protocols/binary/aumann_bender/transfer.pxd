@@ -1,4 +1,4 @@
-from shmcons.protocols.aumann_bender.procedure cimport Procedure
+from shmcons.protocols.binary.aumann_bender.procedure cimport Procedure
 from shmcons.registers.port cimport Port
 
 

@@ -1,7 +1,7 @@
 cimport cython
 
-from shmcons.protocols.aumann_bender.butterfly cimport Butterfly
-from shmcons.protocols.aumann_bender.procedure cimport Procedure
+from shmcons.protocols.binary.aumann_bender.butterfly cimport Butterfly
+from shmcons.protocols.binary.aumann_bender.procedure cimport Procedure
 from shmcons.registers.port cimport Port
 
 cdef long EMPTY, ONE, ZERO

@@ -1,8 +1,8 @@
 cimport cython
 
-from shmcons.protocols.aumann_bender.butterfly cimport Butterfly
-from shmcons.protocols.aumann_bender.procedure cimport Procedure
-from shmcons.protocols.aumann_bender.write_once cimport WriteOnceArray
+from shmcons.protocols.binary.aumann_bender.butterfly cimport Butterfly
+from shmcons.protocols.binary.aumann_bender.procedure cimport Procedure
+from shmcons.protocols.binary.aumann_bender.write_once cimport WriteOnceArray
 from shmcons.registers.port cimport Port
 
 cdef long BIAS, EMPTY, ZERO

@@ -6,8 +6,8 @@ before it can draw level. A turn keeps nothing outside ROUND[seat], so a success
 """
 
 from shmcons.errors import IncompleteError
-from shmcons.protocols.cells import EMPTY, UNDECIDED, ZERO
-from shmcons.protocols.coin import Coin
+from shmcons.protocols.binary.cells import EMPTY, UNDECIDED, ZERO
+from shmcons.protocols.binary.coin import Coin
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 

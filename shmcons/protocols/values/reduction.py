@@ -15,8 +15,8 @@ Every caller touches the same few registers here: the paper's contention bound c
 from collections.abc import Callable
 
 from shmcons.errors import ViolationError
-from shmcons.protocols.cells import EMPTY
-from shmcons.protocols.outcomes import Outcomes
+from shmcons.protocols.binary.cells import EMPTY
+from shmcons.protocols.values.outcomes import Outcomes
 from shmcons.registers.layout import Layout
 from shmcons.registers.payload import store_bytes
 from shmcons.registers.port import Port

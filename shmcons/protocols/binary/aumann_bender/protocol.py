@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from shmcons.protocols.aumann_bender.alternate import Alternate
-from shmcons.protocols.aumann_bender.convergence import Convergence
-from shmcons.protocols.aumann_bender.counting import Counting
-from shmcons.protocols.aumann_bender.exit_stage import ExitStage
-from shmcons.protocols.aumann_bender.transfer import Transfer
-from shmcons.protocols.aumann_bender.weak_coins import WeakCoins
-from shmcons.protocols.cells import OVER_BUDGET, UNDECIDED
+from shmcons.protocols.binary.aumann_bender.alternate import Alternate
+from shmcons.protocols.binary.aumann_bender.convergence import Convergence
+from shmcons.protocols.binary.aumann_bender.counting import Counting
+from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.binary.aumann_bender.transfer import Transfer
+from shmcons.protocols.binary.aumann_bender.weak_coins import WeakCoins
+from shmcons.protocols.binary.cells import OVER_BUDGET, UNDECIDED
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from shmcons.protocols.aumann_bender.procedure cimport Procedure
+from shmcons.protocols.binary.aumann_bender.procedure cimport Procedure
 from shmcons.registers.port cimport Port
 
 cdef long EMPTY, ZERO

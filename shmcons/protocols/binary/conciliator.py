@@ -5,7 +5,7 @@ bit leaves everyone else in that round with the same bit, so the race that follo
 decide no other. Nothing depends on who a process is, so a successor is just one more process.
 """
 
-from shmcons.protocols.cells import EMPTY, ZERO
+from shmcons.protocols.binary.cells import EMPTY, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 

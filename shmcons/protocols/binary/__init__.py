@@ -1,0 +1,1 @@
+"""Consensus on a bit."""

@@ -1,0 +1,1 @@
+"""Agreement on values."""
