@@ -10,6 +10,7 @@ if sys.platform != "linux" or sys.version_info < (3, 10):
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from shmcons.checker.exploration import explore
     from shmcons.errors import BlockError, Error, IncompleteError, SeatError, ViolationError
     from shmcons.handles.agreement import Agreement, Decision, decide
     from shmcons.handles.consensus import Consensus
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from shmcons.lab.simulate import simulate
     from shmcons.lab.stress import stress
     from shmcons.protocols.binary.constants import Constants
-    from shmcons.sim.explorer.exploration import explore
     from shmcons.sim.scheduler import Scheduler
 
 __all__ = [
@@ -54,7 +54,7 @@ _HOMES = {
     "lab.simulate": ("simulate",),
     "lab.stress": ("stress",),
     "protocols.binary.constants": ("Constants",),
-    "sim.explorer.exploration": ("explore",),
+    "checker.exploration": ("explore",),
     "sim.scheduler": ("Scheduler",),
 }
 

@@ -2,15 +2,15 @@
 
 import argparse
 
+from shmcons.checker.exploration import DEFAULT_LIMITS, checked_limits
 from shmcons.cli import status
 from shmcons.cli.options import add_json, name, number
 from shmcons.lab.check import HOLDS, INCOMPLETE, VIOLATED, overall, run_checks
 from shmcons.lab.checks.catalogue import PARTS, choose_checks
+from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.report import check as report
 from shmcons.report.terminal import progress
 from shmcons.report.text import print_json
-from shmcons.sim.explorer.exploration import DEFAULT_LIMITS, checked_limits
-from shmcons.sim.memory_model import MEMORY_MODELS
 
 _BUILT_IN_STATES = 10_000_000  # these searches are known to end
 _STATUSES = {HOLDS: status.OK, VIOLATED: status.VIOLATION, INCOMPLETE: status.INCOMPLETE}

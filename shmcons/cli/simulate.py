@@ -5,8 +5,8 @@ import argparse
 from shmcons.cli import one_run
 from shmcons.cli.options import name, path, word
 from shmcons.lab.simulate import simulate
+from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.report.canvas import check_writable
-from shmcons.sim.memory_model import MEMORY_MODELS
 from shmcons.sim.registry import SCHEDULES
 
 

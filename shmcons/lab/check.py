@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from shmcons.checker.graph import DRAW, RAISE
+from shmcons.checker.search import Search
+from shmcons.checker.system import Limits, Snapshot
+from shmcons.checker.trace import Step
 from shmcons.lab.checks.catalogue import Check
 from shmcons.lab.checks.scenario import ANY
 from shmcons.measures.attempts import describe_error
 from shmcons.registers.layout import Region, register_name
-from shmcons.sim.explorer.graph import DRAW, RAISE
-from shmcons.sim.explorer.search import Search
-from shmcons.sim.explorer.system import Limits, Snapshot
-from shmcons.sim.explorer.trace import Step
-from shmcons.sim.memory_model import uses_store_buffers
+from shmcons.registers.memory_model import uses_store_buffers
 
 HOLDS, INCOMPLETE, VIOLATED = "holds", "incomplete", "violated"
 

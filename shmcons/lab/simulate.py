@@ -10,8 +10,8 @@ from shmcons.lab.plan import choose_entrants, choose_inputs, choose_seed
 from shmcons.lab.report import Report, make_report, vouch_for
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT, build
+from shmcons.registers.memory_model import uses_store_buffers
 from shmcons.sim.engine import Simulation
-from shmcons.sim.memory_model import uses_store_buffers
 from shmcons.sim.registry import make_scheduler
 from shmcons.sim.replay import recording
 from shmcons.sim.scheduler import Scheduler

@@ -5,19 +5,19 @@ The clocks and coins only choose which of these steps happen, and when. Here the
 
 from collections.abc import Hashable
 
+from shmcons.checker.graph import call
+from shmcons.checker.system import Role, Snapshot, System
 from shmcons.lab.checks.race import BoundedRace, HandOver
 from shmcons.lab.checks.scenario import ANY, Racing, Scenario, consensus, observer, small_constants
 from shmcons.protocols.binary.aumann_bender.alternate import Alternate
 from shmcons.protocols.binary.aumann_bender.convergence import Convergence
 from shmcons.protocols.binary.aumann_bender.counting import Counting
 from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
+from shmcons.protocols.binary.aumann_bender.procedure import work
 from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
 from shmcons.protocols.binary.cells import EMPTY, UNDECIDED, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
-from shmcons.sim.explorer.graph import call
-from shmcons.sim.explorer.relay import work
-from shmcons.sim.explorer.system import Role, Snapshot, System
 
 
 def write_once(procs: int) -> Scenario:

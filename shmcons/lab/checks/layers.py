@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from shmcons.checker.graph import call
+from shmcons.checker.system import Role, Snapshot, System
 from shmcons.errors import ViolationError
 from shmcons.lab.checks.race import proposers
 from shmcons.lab.checks.scenario import ANY, EACH_BIT_WINS, Scenario, consensus, observer
@@ -11,8 +13,6 @@ from shmcons.protocols.binary.observed import Decided
 from shmcons.protocols.values.reduction import Reduction
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
-from shmcons.sim.explorer.graph import call
-from shmcons.sim.explorer.system import Role, Snapshot, System
 
 _UNSEEN = "a decision has been returned, and a later peek finds none"
 

@@ -1,5 +1,6 @@
 """A user's own protocol, whole."""
 
+from shmcons.checker.system import System
 from shmcons.errors import IncompleteError
 from shmcons.lab.checks.race import proposers
 from shmcons.lab.checks.scenario import Scenario, consensus, has_returned
@@ -7,7 +8,6 @@ from shmcons.measures.attempts import checked_decision
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import build
 from shmcons.registers.port import Port
-from shmcons.sim.explorer.system import System
 
 
 def own_protocol(procs: int, name: str, restarts: int) -> Scenario:

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Hashable
 
+from shmcons.checker.graph import call
+from shmcons.checker.relay import RelayProposer
+from shmcons.checker.system import Role, Snapshot, System
 from shmcons.errors import IncompleteError
 from shmcons.lab.checks.scenario import ANY, EACH_BIT_WINS, Racing, Scenario, consensus
 from shmcons.protocols.binary.cells import UNDECIDED
@@ -9,9 +12,6 @@ from shmcons.protocols.binary.coin import Coin
 from shmcons.protocols.binary.race import Race
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
-from shmcons.sim.explorer.graph import call
-from shmcons.sim.explorer.relay import RelayProposer
-from shmcons.sim.explorer.system import Role, Snapshot, System
 
 _HANDED_OVER = 100  # plus the bit: no protocol returns this of its own accord
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Hashable
 
+from shmcons.checker.system import System
 from shmcons.lab.checks.race import BoundedRace, HandOver, proposers
 from shmcons.lab.checks.scenario import EACH_BIT_WINS, Scenario, consensus
 from shmcons.protocols.binary.conciliator import Conciliator
 from shmcons.protocols.binary.lean import Lean
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
-from shmcons.sim.explorer.system import System
 
 
 def conciliator(procs: int, rounds: int, restarts: float, race_rounds: int = 0) -> Scenario:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from shmcons.checker.system import Snapshot, System
 from shmcons.protocols.binary.constants import Constants
 from shmcons.registers.layout import Region
 from shmcons.registers.port import Port
-from shmcons.sim.explorer.system import Snapshot, System
 
 ANY = math.inf
 """No limit on restarts. Any number of calls then take part, `procs` of them at a time."""

@@ -4,14 +4,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, permutations
 
+from shmcons.checker.graph import call
+from shmcons.checker.system import Role, Snapshot, System
 from shmcons.lab.checks.scenario import Scenario, observer, small_constants
 from shmcons.protocols.binary.aumann_bender.counting import Counting
 from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
 from shmcons.protocols.binary.cells import ONE, UNDECIDED, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
-from shmcons.sim.explorer.graph import call
-from shmcons.sim.explorer.system import Role, Snapshot, System
 
 Cell = tuple[int, int]  # level, index
 Script = tuple[Cell, ...]

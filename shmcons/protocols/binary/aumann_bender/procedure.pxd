@@ -11,3 +11,6 @@ cdef class Procedure:
     cdef long run(self, Port port, ExitStage exit_stage, long bit, long seat, long deadline) except -1 nogil
     cdef long enter(self, Port port, long phase, long bit) except -1 nogil
     cdef long work(self, Port port, long phase, long memo, long seat) except -1 nogil
+
+
+cpdef work(Procedure procedure, Port port, long phase, long memo, long seat)

@@ -38,3 +38,8 @@ class Procedure:
     def work(self, port: Port, phase: int, memo: int, seat: int) -> int:
         """One round of the phase."""
         raise NotImplementedError
+
+
+def work(procedure: Procedure, port: Port, phase: int, memo: int, seat: int) -> None:
+    """One round of a phase, without the clock, for interpreted code such as the checks."""
+    procedure.work(port, phase, memo, seat)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from shmcons.sim.explorer.graph import Program
+from shmcons.checker.graph import Program
 
 
 class Role(NamedTuple):

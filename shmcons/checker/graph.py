@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from shmcons.checker.relay import RelayTap
 from shmcons.registers.port import Port
-from shmcons.sim.explorer.relay import RelayTap
 
 LOAD, STORE, FENCE, DRAW = "load", "store", "fence", "draw"
 RETURN, RAISE, CALL, TOO_LONG = "return", "raise", "call", "too long"

@@ -7,7 +7,7 @@ the buffer commute with every other process's moves, so they are taken at once, 
 from collections import deque
 from typing import Any
 
-from shmcons.sim.explorer.graph import (
+from shmcons.checker.graph import (
     CALL,
     DRAW,
     FENCE,

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from shmcons.arguments import whole
-from shmcons.sim.explorer.graph import Program
-from shmcons.sim.explorer.search import Search
-from shmcons.sim.explorer.system import Limits, Role, Snapshot, System
-from shmcons.sim.explorer.trace import Step
-from shmcons.sim.memory_model import uses_store_buffers
+from shmcons.checker.graph import Program
+from shmcons.checker.search import Search
+from shmcons.checker.system import Limits, Role, Snapshot, System
+from shmcons.checker.trace import Step
+from shmcons.registers.memory_model import uses_store_buffers
 
 MAX_EXPLORED_WORDS = 4096  # each distinct memory is kept whole
 MAX_PROGRAMS = 64

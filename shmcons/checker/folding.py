@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from shmcons.sim.explorer.graph import CALL, DRAW, FENCE, LOAD, RAISE, STORE, TOO_LONG, Capped, Graph, Node
+from shmcons.checker.graph import CALL, DRAW, FENCE, LOAD, RAISE, STORE, TOO_LONG, Capped, Graph, Node
 
 _MAX_NODES = 300_000
 _MAX_DEPTH = 250  # merging recurses

@@ -1,6 +1,5 @@
 cimport cython
 
-from shmcons.protocols.binary.aumann_bender.procedure cimport Procedure
 from shmcons.registers.port cimport Port, Proposer, Tap
 
 
@@ -22,6 +21,3 @@ cdef class RelayProposer(Proposer):
     cdef object function
 
     cdef long decide(self, Port port, long bit, long seat) except -1 with gil
-
-
-cpdef work(Procedure procedure, Port port, long phase, long memo, long seat)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import shmcons
-from shmcons.sim.explorer.search import Search
-from shmcons.sim.explorer.system import Limits, Role, System
+from shmcons.checker.search import Search
+from shmcons.checker.system import Limits, Role, System
 
 WORDS = 2
 

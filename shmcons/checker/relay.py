@@ -6,7 +6,6 @@ Compiled parts call each other through C, where only compiled code can answer th
 from collections.abc import Callable
 from typing import Protocol
 
-from shmcons.protocols.binary.aumann_bender.procedure import Procedure
 from shmcons.registers.port import Port, Proposer, Tap
 
 
@@ -47,8 +46,3 @@ class RelayProposer(Proposer):
 
     def decide(self, port: Port, bit: int, seat: int) -> int:
         return self.function(port, bit, seat)
-
-
-def work(procedure: Procedure, port: Port, phase: int, memo: int, seat: int) -> None:
-    """One round of a phase, without the clock."""
-    procedure.work(port, phase, memo, seat)

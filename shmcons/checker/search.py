@@ -8,11 +8,11 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import product
 from typing import Generic, NamedTuple, TypeVar
 
-from shmcons.sim.explorer.folding import fold
-from shmcons.sim.explorer.graph import RAISE, Capped, Graph
-from shmcons.sim.explorer.positions import KILL, KILLED, Action, Positions, Write
-from shmcons.sim.explorer.system import Limits, Role, Snapshot, System
-from shmcons.sim.explorer.trace import Step, tell
+from shmcons.checker.folding import fold
+from shmcons.checker.graph import RAISE, Capped, Graph
+from shmcons.checker.positions import KILL, KILLED, Action, Positions, Write
+from shmcons.checker.system import Limits, Role, Snapshot, System
+from shmcons.checker.trace import Step, tell
 
 STATES_BETWEEN_REPORTS = 1 << 14
 _REPLAYED_STEPS_PER_STATE = 10  # bounds the time that long, branching histories can take

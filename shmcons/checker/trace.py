@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from shmcons.sim.explorer.graph import LOAD, RAISE, RETURN, STORE
-from shmcons.sim.explorer.positions import BUFFER, DRAIN, KILL, Action
+from shmcons.checker.graph import LOAD, RAISE, RETURN, STORE
+from shmcons.checker.positions import BUFFER, DRAIN, KILL, Action
 
 
 class Step(NamedTuple):
