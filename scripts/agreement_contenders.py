@@ -25,7 +25,7 @@ import redis
 
 import shmcons
 from shmcons.blocks.named import open_named, path_of
-from shmcons.handles.agreement_plan import plan_of
+from shmcons.handles.agreement.plan import plan_of
 from shmcons.live.lifetime import die_with
 from shmcons.protocols.values.reduction import Reduction
 from shmcons.registers.port import Port

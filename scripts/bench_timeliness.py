@@ -12,7 +12,7 @@ import random
 import statistics
 from typing import Any
 
-from shmcons.lab.timeliness import Fault, watch
+from shmcons.lab.timeliness.watch import Fault, watch
 from shmcons.live.lifetime import end_children, fork_hog
 from shmcons.timeliness.settings import monitor_settings
 

@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from shmcons.checker.exploration import explore
     from shmcons.errors import BlockError, Error, IncompleteError, SeatError, ViolationError
-    from shmcons.handles.agreement import Agreement, Decision, decide
+    from shmcons.handles.agreement.handle import Agreement, Decision, decide
     from shmcons.handles.consensus import Consensus
     from shmcons.handles.monitor import Monitor
     from shmcons.lab.report import Report
@@ -46,7 +46,7 @@ __all__ = [
 # Exported lazily, so that a worker imports neither numpy nor rich.
 _HOMES = {
     "errors": ("BlockError", "Error", "IncompleteError", "SeatError", "ViolationError"),
-    "handles.agreement": ("Agreement", "Decision", "decide"),
+    "handles.agreement.handle": ("Agreement", "Decision", "decide"),
     "handles.consensus": ("Consensus",),
     "handles.monitor": ("Monitor",),
     "lab.report": ("Report",),

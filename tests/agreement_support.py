@@ -12,7 +12,7 @@ from pathlib import Path
 
 import shmcons
 from shmcons.blocks.named import open_named, path_of
-from shmcons.handles.agreement_plan import plan_of
+from shmcons.handles.agreement.plan import plan_of
 from shmcons.live.lifetime import fork_child
 from shmcons.registers.port import Port
 

@@ -5,8 +5,8 @@ import argparse
 from shmcons.arguments import whole
 from shmcons.blocks.named import open_named
 from shmcons.cli.status import OK
-from shmcons.handles.agreement_plan import KIND
-from shmcons.handles.agreement_state import progress
+from shmcons.handles.agreement.plan import KIND
+from shmcons.handles.agreement.state import progress
 from shmcons.lab.survey import describe
 from shmcons.report.survey import document, show_block
 from shmcons.report.text import print_json

@@ -3,7 +3,7 @@
 import argparse
 
 from shmcons.cli.status import INCOMPLETE, OK, complain
-from shmcons.handles.agreement import Agreement
+from shmcons.handles.agreement.handle import Agreement
 from shmcons.report.text import print_json
 from shmcons.report.values import print_value, value_fields
 

@@ -3,8 +3,8 @@
 import argparse
 
 from shmcons.cli.status import OK
-from shmcons.handles.agreement import TIMEOUT, propose_once
-from shmcons.handles.agreement_plan import DEFAULTS, wanted_settings
+from shmcons.handles.agreement.handle import TIMEOUT, propose_once
+from shmcons.handles.agreement.plan import DEFAULTS, wanted_settings
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.report.text import print_json
 from shmcons.report.values import print_value, value_fields

@@ -5,7 +5,7 @@ from functools import partial
 
 from shmcons.cli import options as flags
 from shmcons.cli.status import OK
-from shmcons.lab.timeliness import Fault, Who, watch
+from shmcons.lab.timeliness.watch import Fault, Who, watch
 from shmcons.report import timeliness as report
 from shmcons.report.canvas import check_plot
 from shmcons.report.text import print_json

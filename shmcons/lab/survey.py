@@ -7,7 +7,9 @@ from shmcons.blocks.header import VERSION
 from shmcons.blocks.named import named_paths
 from shmcons.blocks.seats import is_held
 from shmcons.errors import BlockError, MissingBlockError
-from shmcons.handles import agreement_plan, agreement_state, monitor
+from shmcons.handles import monitor
+from shmcons.handles.agreement import plan as agreement_plan
+from shmcons.handles.agreement import state as agreement_state
 
 
 def survey() -> tuple[list[dict[str, Any]], list[str]]:

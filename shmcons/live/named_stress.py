@@ -23,8 +23,8 @@ from typing import Any, NamedTuple
 
 from shmcons.blocks import block, named, seats
 from shmcons.errors import IncompleteError, NoRoomError
-from shmcons.handles import agreement
-from shmcons.handles.agreement_plan import new_plan
+from shmcons.handles.agreement import handle as agreement
+from shmcons.handles.agreement.plan import new_plan
 from shmcons.live.lifetime import end_children, fork_child
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.protocols.values import reduction

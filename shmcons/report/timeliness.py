@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import groupby
 
-from shmcons.lab.timeliness import Applied, Change, Outcome
-from shmcons.live.timeliness import View
+from shmcons.lab.timeliness.group import View
+from shmcons.lab.timeliness.watch import Applied, Change, Outcome
 from shmcons.report.terminal import say, table
 
 

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shmcons.lab.timeliness import Outcome
+from shmcons.lab.timeliness.watch import Outcome
 from shmcons.report.canvas import new_figure
 from shmcons.report.timeliness import fault_name
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from shmcons import Agreement
 from shmcons.blocks.named import open_named
-from shmcons.handles.agreement_plan import plan_of
+from shmcons.handles.agreement.plan import plan_of
 from shmcons.handles.values import encode
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.registers.port import Port

@@ -12,7 +12,7 @@ from support import ROOT
 
 from shmcons import Agreement, decide
 from shmcons.blocks.named import open_named, path_of
-from shmcons.handles.agreement_plan import new_plan, plan_of
+from shmcons.handles.agreement.plan import new_plan, plan_of
 from shmcons.protocols.binary.registry import BUILT_IN
 
 name = pytest.fixture(fresh_name)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from shmcons import Agreement, BlockError, IncompleteError, Monitor, decide
 from shmcons.blocks.named import open_named
-from shmcons.handles.agreement_plan import new_plan
+from shmcons.handles.agreement.plan import new_plan
 
 name = pytest.fixture(fresh_name)
 names = pytest.fixture(fresh_names)
@@ -125,7 +125,7 @@ def test_settings_that_this_release_cannot_run_are_refused(name, change):
 def test_attachers_run_the_headers_constants(name):
     source = """if True:
         import sys, shmcons
-        from shmcons.handles import agreement_plan
+        from shmcons.handles.agreement import plan as agreement_plan
         agreement_plan.Constants = lambda **given: shmcons.Constants(**{"rival_rounds": 3, **given})
         shmcons.Agreement(sys.argv[1], protocol="lean")
     """

@@ -1,7 +1,7 @@
 import pytest
 
-from shmcons.lab.timeliness import Applied, time_recovery
-from shmcons.live.timeliness import Sighting, View
+from shmcons.lab.timeliness.group import Sighting, View
+from shmcons.lab.timeliness.watch import Applied, time_recovery
 
 
 def recovery(*later, until=100):

@@ -1,6 +1,6 @@
 import pytest
 
-from shmcons.sim.timeliness import DELTA, PERIOD, Delay, Scenario, broken_promises, planted, steps
+from shmcons.lab.timeliness.simulated import DELTA, PERIOD, Delay, Scenario, broken_promises, planted, steps
 from shmcons.timeliness.board import Board
 from shmcons.timeliness.graphs import FAMILIES
 from shmcons.timeliness.plan import Plan

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from shmcons.blocks.block import Block
-from shmcons.handles.agreement_plan import plan_of
+from shmcons.handles.agreement.plan import plan_of
 from shmcons.handles.values import decode
 from shmcons.registers.port import Port
 

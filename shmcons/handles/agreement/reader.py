@@ -5,8 +5,8 @@ compiled. It never stores or shifts its port, so threads can share one.
 """
 
 from shmcons.arguments import whole
-from shmcons.handles.agreement_plan import Plan
-from shmcons.handles.decision import Decision
+from shmcons.handles.agreement.decision import Decision
+from shmcons.handles.agreement.plan import Plan
 from shmcons.handles.values import TAG_BYTES, decode, encode
 from shmcons.registers.port import Port
 

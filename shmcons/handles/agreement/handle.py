@@ -10,9 +10,9 @@ from shmcons.blocks.block import Block, reattach
 from shmcons.blocks.named import open_named, require
 from shmcons.blocks.seats import Claim
 from shmcons.errors import BlockError, MissingBlockError, SeatError
-from shmcons.handles.agreement_plan import Plan, new_plan, plan_of, wanted_settings
-from shmcons.handles.agreement_reader import Reader, admit_slot, admit_value
-from shmcons.handles.decision import Decision as Decision
+from shmcons.handles.agreement.decision import Decision as Decision
+from shmcons.handles.agreement.plan import Plan, new_plan, plan_of, wanted_settings
+from shmcons.handles.agreement.reader import Reader, admit_slot, admit_value
 from shmcons.handles.values import decode
 from shmcons.registers.port import Port
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from shmcons.arguments import duration, whole
 from shmcons.errors import IncompleteError
-from shmcons.live.timeliness import Group, Shape, Sighting, View
+from shmcons.lab.timeliness.group import Group, Shape, Sighting, View
 from shmcons.timeliness.graphs import solver
 
 Who = int | str

@@ -1,0 +1,1 @@
+"""Experiments on groups of monitors, real and simulated."""
