@@ -10,9 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import bench_agreement
-import bench_overheads
-import bench_solo
+from benchmarks import agreement, overheads, solo
 
 import shmcons
 from shmcons.arguments import whole
@@ -58,13 +56,13 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
 def run_parts(options: argparse.Namespace) -> dict[str, Any]:
     rounds = whole("rounds", options.rounds, 2)
     parts = {
-        "solo": (lambda: bench_solo.measure(options.sizes, rounds, options.yardstick), bench_solo.render),
+        "solo": (lambda: solo.measure(options.sizes, rounds, options.yardstick), solo.render),
         "work": (lockstep, render_lockstep),
         "agreement": (
-            lambda: bench_agreement.measure(rounds=10 * rounds, redis_server=options.redis_server),
-            bench_agreement.render,
+            lambda: agreement.measure(rounds=10 * rounds, redis_server=options.redis_server),
+            agreement.render,
         ),
-        "overheads": (lambda: bench_overheads.measure(rounds, options.memory), bench_overheads.render),
+        "overheads": (lambda: overheads.measure(rounds, options.memory), overheads.render),
     }
     results = {"engine": ENGINE, "python": platform.python_version(), "cores": len(os.sched_getaffinity(0))}
     for name in options.only:
@@ -85,7 +83,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=10, help="timed rounds; agreement takes ten for each")
     parser.add_argument("--sizes", type=int, nargs="+", default=[64, 1024, 4096], help="of a solo decision")
     parser.add_argument("--memory", type=int, nargs="*", default=[64, 640, 4096], help="4096 needs 8 GB")
-    parser.add_argument("--yardstick", type=os.path.abspath, metavar="PATH", help="see bench_solo.py")
+    parser.add_argument("--yardstick", type=os.path.abspath, metavar="PATH", help="see benchmarks/solo.py")
     parser.add_argument("--redis-server", metavar="PATH", help="default: the one on PATH")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()

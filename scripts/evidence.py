@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from evidence_stages import observe, toss
+from claims.stages import observe, toss
 
 import shmcons
 from shmcons.lab.sweep import grid, sweep

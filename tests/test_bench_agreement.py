@@ -7,9 +7,14 @@ from support import ROOT
 
 
 def test_the_benchmark_reports_what_a_fault_does_to_each_contender(monkeypatch, capsys):
-    script = ROOT / "scripts/bench_agreement.py"
+    script = ROOT / "scripts/benchmarks/agreement.py"
     arguments = ["--workers", "3", "--rounds", "3", "--patience", "1", "--json"]
-    done = subprocess.run([sys.executable, script, *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "benchmarks.agreement", *arguments],
+        capture_output=True,
+        text=True,
+        cwd=ROOT / "scripts",
+    )
     assert (done.returncode, done.stderr) == (0, "")
     result = json.loads(done.stdout)
 
@@ -29,7 +34,7 @@ def test_the_benchmark_reports_what_a_fault_does_to_each_contender(monkeypatch, 
         ("sqlite", "stopped"): "blocked",
     }
 
-    monkeypatch.syspath_prepend(script.parent)
+    monkeypatch.syspath_prepend(ROOT / "scripts")
     runpy.run_path(str(script))["render"](result)
     screen = capsys.readouterr().out
     assert all(name in screen for name in timing["contenders"])

@@ -1,4 +1,3 @@
-#!/usr/bin/env python
 """Time warm workers agreeing on a value with shmcons and with its peers, then kill and stop one of them.
 
 In a round, one write wakes every worker, and each makes one call on a decision that nobody has touched.
@@ -29,10 +28,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agreement_contenders import CONTENDERS, Contender, Setting
-from spread import spread
-
 import shmcons
+from benchmarks.agreement_contenders import CONTENDERS, Contender, Setting
+from benchmarks.spread import spread
 from shmcons.arguments import duration, whole
 from shmcons.blocks.block import DIRECTORY
 from shmcons.live.lifetime import end_children, fork_child

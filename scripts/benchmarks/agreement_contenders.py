@@ -1,4 +1,4 @@
-"""The ways to agree on a value that bench_agreement.py compares, each written as well as we know how.
+"""The ways to agree on a value that agreement.py compares, each written as well as we know how.
 
 Files lie on tmpfs, connections stay open, nothing is synced, and whatever can look for a decision before it
 takes a lock does so. Each is given its own kind of key and value, made outside the timed call.

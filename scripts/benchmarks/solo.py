@@ -13,9 +13,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from spread import spread
-
 import shmcons
+from benchmarks.spread import spread
 from shmcons.protocols.binary.registry import DEFAULT, build
 from shmcons.registers.port import Port
 from shmcons.report.terminal import say, table

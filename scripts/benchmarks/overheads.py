@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spread import spread
-
 import shmcons
+from benchmarks.spread import spread
 from shmcons.report.terminal import say, table
 
 _IN_USE = ("AnonPages", "Shmem", "PageTables", "KernelStack", "SUnreclaim")
