@@ -9,8 +9,7 @@ from shmcons.checker.graph import DRAW, RAISE
 from shmcons.checker.search import Search
 from shmcons.checker.system import Limits, Snapshot
 from shmcons.checker.trace import Step
-from shmcons.lab.checks.catalogue import Check
-from shmcons.lab.checks.scenario import ANY
+from shmcons.lab.checks.scenario import ANY, Check
 from shmcons.measures.attempts import describe_error
 from shmcons.registers.layout import Region, register_name
 from shmcons.registers.memory_model import uses_store_buffers

@@ -1,173 +1,17 @@
 """Each unsafe variant is patched into a copy of the source, which runs interpreted. `check` must catch it."""
 
 import re
+import runpy
 import shutil
 
 import pytest
 from support import ROOT, command_json
 
-AGREEMENT, VALIDITY = "agreement is broken", "validity is broken"
-TWO_TAGS, WITNESSES, UNSEEN = "write-once register", "witnesses for both", "a later peek finds"
-
+TABLES = [runpy.run_path(str(path)) for path in sorted((ROOT / "tests/mutants").glob("*.py"))]
 # The fences whose comment says "mutant NAME": the check that needs each, and what it then finds.
-FENCES = {
-    "write-once-no-first-fence": ("write-once", TWO_TAGS),
-    "write-once-no-second-fence": ("write-once", TWO_TAGS),
-    "exit-no-fence": ("hand-over", AGREEMENT),
-    "alternate-no-fence": ("hand-over", AGREEMENT),
-    "race-no-fence": ("race", AGREEMENT),
-    "conciliator-no-flag-fence": ("conciliator", AGREEMENT),
-    "conciliator-no-proposal-fence": ("conciliator", AGREEMENT),
-    "lean-no-fence": ("lean", AGREEMENT),
-    "decided-no-fence": ("decided", UNSEEN),
-    "reduction-no-decided-fence": ("reduction", UNSEEN),
-    "reduction-no-latest-fence": ("reduction", AGREEMENT),
-    "reduction-no-door-fence": ("reduction", AGREEMENT),
-    "reduction-no-first-fence": ("reduction", AGREEMENT),
-    "reduction-no-contested-fence": ("reduction", AGREEMENT),
-}
-
+FENCES = {name: each for table in TABLES for name, each in table["FENCES"].items()}
 # Unsafe under any memory model: the check, what it finds, the file, and each (text, replacement).
-VARIANTS = {
-    "erase-first-word-first": (
-        "hand-over",
-        AGREEMENT,
-        "binary/aumann_bender/write_once.py",
-        ("port.store(first + 2, ERASED)", "port.store(first + 0, ERASED)"),
-        ("port.store(first, ERASED)", "port.store(first + 2, ERASED)"),
-    ),
-    "erase-to-empty": (
-        "hand-over",
-        AGREEMENT,
-        "binary/aumann_bender/write_once.py",
-        ("ERASED = 1", "ERASED = EMPTY"),
-    ),
-    "erase-skips-garbage": (
-        "hand-over",
-        AGREEMENT,
-        "binary/aumann_bender/alternate.py",
-        (
-            "self.exit_stage.outputs.erase(port, index)",
-            "outputs = self.exit_stage.outputs\n"
-            "            if outputs.read(port, index) or port.load(outputs.start + 3 * index) == EMPTY:\n"
-            "                outputs.erase(port, index)",
-        ),
-    ),
-    "exit-rereads-only-the-third-word": (
-        "hand-over",
-        AGREEMENT,
-        "binary/aumann_bender/exit_stage.py",
-        ("self.outputs.read(port, index) == tag", "port.load(self.outputs.start + 3 * index + 2) == tag"),
-    ),
-    "exit-without-a-second-read": (
-        "hand-over",
-        AGREEMENT,
-        "binary/aumann_bender/exit_stage.py",
-        ("self.outputs.read(port, index) == tag", "True"),
-    ),
-    "alternate-decides-a-candidate": (
-        "hand-over",
-        AGREEMENT,
-        "binary/aumann_bender/alternate.py",
-        (
-            "return self.race.decide(port, self.starting_bit(port, bit), seat)",
-            "found = self.starting_bit(port, None)\n"
-            "        return self.race.decide(port, bit, seat) if found is None else found",
-        ),
-    ),
-    "half-is-a-witness": (
-        "witness",
-        WITNESSES,
-        "binary/aumann_bender/exit_stage.py",
-        ("<= self.inputs:", "< self.inputs:"),
-    ),
-    "witness-against-the-width": (
-        "witness",
-        WITNESSES,
-        "binary/aumann_bender/exit_stage.py",
-        ("<= self.inputs:", "<= self.outputs.count:"),
-    ),
-    "inputs-are-plain-words": (
-        "witness",
-        WITNESSES,
-        "binary/aumann_bender/counting.py",
-        (
-            "self.inputs.write(port, cell, 2 * (vote - ZERO) - 1, seat)",
-            "port.store(self.inputs.start + 3 * cell + 2, (BIAS + 2 * (vote - ZERO) - 1) << 12)",
-        ),
-    ),
-    "butterfly-uses-a-digit-twice": (
-        "witness",
-        WITNESSES,
-        "binary/aumann_bender/butterfly.py",
-        ("math.prod(padded[:level])", "1"),
-    ),
-    "votes-count-empty-cells": (
-        "votes",
-        VALIDITY,
-        "binary/aumann_bender/convergence.py",
-        ("(1 + coin) * filled", "(1 + coin) * self.sample"),
-    ),
-    "votes-from-an-empty-sample": (
-        "votes",
-        VALIDITY,
-        "binary/aumann_bender/convergence.py",
-        ("if filled == 0", "if False"),
-    ),
-    "counting-copies-an-empty-vote": (
-        "votes",
-        VALIDITY,
-        "binary/aumann_bender/counting.py",
-        ("if vote != EMPTY", "if True"),
-    ),
-    "race-with-a-lead-of-one": ("race", AGREEMENT, "binary/race.py", ("> round - 2", "> round - 1")),
-    "race-without-withdrawing": (
-        "race",
-        AGREEMENT,
-        "binary/race.py",
-        ("elif preference != EMPTY", "elif False"),
-    ),
-    "race-successor-starts-afresh": (
-        "race",
-        AGREEMENT,
-        "binary/race.py",
-        ("if port.load(self.rounds + seat) == EMPTY", "if True"),
-    ),
-    "conciliator-hands-over-its-input": (
-        "conciliator",
-        AGREEMENT,
-        "binary/conciliator.py",
-        ("        for round in range", "        own = bit\n        for round in range"),
-        ("backup.decide(port, bit, seat)", "backup.decide(port, own, seat)"),
-    ),
-    "lean-decides-a-round-early": (
-        "lean",
-        AGREEMENT,
-        "binary/lean.py",
-        ("marks - 2 + 1 - bit", "marks + 1 - bit"),
-    ),
-    "reduction-successor-republishes": (
-        "reduction",
-        "",
-        "values/reduction.py",
-        (
-            "if self.has_published(port, seat, slot):\n            return False",
-            "if False:\n            return False",
-        ),
-    ),
-    "reduction-successor-wins": (
-        "reduction",
-        "won",
-        "values/reduction.py",
-        ("published_here and winner", "winner"),
-    ),
-    "reduction-ignores-the-shortcut": (
-        "reduction",
-        AGREEMENT,
-        "values/reduction.py",
-        ("if first == EMPTY", "if True"),
-    ),
-}
+VARIANTS = {name: each for table in TABLES for name, each in table["VARIANTS"].items()}
 
 
 def marked_fences():
@@ -221,4 +65,4 @@ def test_a_dropped_fence_is_caught_under_tso_alone(name, catch):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_an_unsafe_variant_is_caught_even_under_sc(name, catch):
     part, reason, path, *edits = VARIANTS[name]
-    assert reason in catch(f"protocols/{path}", edits, part, "--memory", "sc")["reason"]
+    assert reason in catch(path, edits, part, "--memory", "sc")["reason"]

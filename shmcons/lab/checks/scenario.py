@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from shmcons.checker.system import Snapshot, System
@@ -68,3 +69,21 @@ def observer(snapshot: Snapshot, seed: int = 0) -> Port:
 
 def small_constants(**sizes: int) -> dict[str, int]:
     return Constants(clock_arrays=1, clock_cells=1, radix=2, **{"counting_inputs": 1, **sizes}).resolve(2)
+
+
+class Check(NamedTuple):
+    part: str
+    procs: int
+    size: str
+    scenario: Callable[[int], Scenario]
+    """Given `procs`."""
+    quick: bool
+
+
+def full(
+    part: str, procs: int, size: str, scenario: Callable[..., Scenario], quick: bool = False, **sizes: object
+) -> Check:
+    return Check(part, procs, size, partial(scenario, **sizes), quick)
+
+
+quick = partial(full, quick=True)
