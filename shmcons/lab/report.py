@@ -30,6 +30,7 @@ class Report:
     value: int | None
     violation: str | None
     incomplete: str | None
+    warning: str | None
     fallbacks: int
     seconds: float
     work: int
@@ -89,6 +90,7 @@ def make_report(instance: Instance, seed: int, schedule: str, outcome: Outcome) 
         value=None if violation else next((bit for bit in decisions if bit is not None), None),
         violation=violation,
         incomplete=safety.find_failure(attempts) or outcome.shortfall,
+        warning=outcome.warning,
         fallbacks=sum(attempt.fell_back for attempt in attempts),
         seconds=outcome.seconds,
         work=sum(attempt.steps for attempt in attempts),

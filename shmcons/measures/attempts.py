@@ -47,6 +47,8 @@ class Outcome(NamedTuple):
     shortfall: str | None = None
     """Why the run or its trace is incomplete."""
     timed_out: bool = False
+    warning: str | None = None
+    """Why the schedule could not act on the protocol."""
 
 
 class Hung(BaseException):

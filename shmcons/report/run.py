@@ -35,6 +35,8 @@ def circumstances(report: Report) -> str:
 def show(report: Report) -> None:
     say(verdict(report), "bold red" if report.violation or shortcoming(report) else "bold green")
     say(circumstances(report))
+    if report.warning:
+        say(f"Warning: {report.warning}", "yellow")
     ones, faults = sum(report.inputs), Counter(each["fault"] for each in report.attempts)
     facts = [
         f"{report.procs - ones:,} proposed 0 and {ones:,} proposed 1",

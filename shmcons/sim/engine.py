@@ -61,7 +61,7 @@ class Simulation:
             inputs, instance.regions, random, list(range(procs)), self.kind, self.address, self.buffered
         )
         if isinstance(scheduler, SeesValues):
-            scheduler.word = self.word
+            scheduler.word, scheduler.memory = self.word, memoryview(self.raw).toreadonly().cast("Q")
 
     def run(self) -> Outcome:
         began = time.perf_counter()
@@ -79,7 +79,9 @@ class Simulation:
             self.flush(seat)
         attempts = [holder.attempt for holder in self.holders]
         traces = [holder.trace() for holder in self.holders] if self.trace else None
-        return Outcome(attempts, traces, bytes(self.raw), time.perf_counter() - began)
+        return Outcome(
+            attempts, traces, bytes(self.raw), time.perf_counter() - began, warning=self.scheduler.warning
+        )
 
     def occupy(self, seat: int) -> None:
         """A seat's whole life: its first holder, and any successor."""

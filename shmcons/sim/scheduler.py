@@ -23,7 +23,7 @@ class View:
     runnable: list[int]
     """The seats that have a pending step, in order."""
     kind: list[str | None]
-    """'load', 'store', 'fence' (only over a non-empty store buffer), or None once the seat is done."""
+    """'load', 'store', 'fence' (only over a non-empty store buffer), or None if done or blocked."""
     address: list[int]
     buffered: list[int]
     """Under TSO, the seats whose store buffers are not empty."""
@@ -33,6 +33,8 @@ class Scheduler:
     """Decides who steps next. Override `pick`, and `start` and `drain` if need be."""
 
     view: View
+    warning: str | None = None
+    """Set it to say, on the screen and in the report, that this schedule cannot act on the protocol."""
 
     def start(self) -> None:
         """Called once a run, when `self.view` shows each process's first step."""
@@ -41,6 +43,9 @@ class Scheduler:
         """The runnable seat whose pending step happens now."""
         raise NotImplementedError
 
+    def wake(self, seat: int) -> None:
+        """A seat that was blocked in `wait_until` is runnable again."""
+
     def drain(self) -> int | None:
         """Under TSO, a buffered seat whose oldest store lands now. Asked before each step until None."""
         draw = int(8 * len(self.view.buffered) * self.view.random.random())
@@ -48,6 +53,9 @@ class Scheduler:
 
 
 class SeesValues(Scheduler):
-    """Outside the paper's model: the simulator also shows it the word of each pending store."""
+    """Outside the paper's model: the simulator also shows it values."""
 
     word: list[int]
+    """By seat: the word of its pending store."""
+    memory: Sequence[int]
+    """By address: the word that is in memory now."""
