@@ -45,7 +45,11 @@ __all__ = [
 
 # Exported lazily, so that a worker imports neither numpy nor rich.
 _HOMES = {
-    "errors": ("BlockError", "Error", "IncompleteError", "SeatError", "ViolationError"),
+    "errors": ("BlockError", "Error", "IncompleteError", "LeaseLost", "SeatError", "ViolationError"),
+    "handles.cell": ("Cell",),
+    "handles.lease": ("Lease",),
+    "handles.once": ("once", "once_async"),
+    "lab.attack": ("attack",),
     "handles.agreement.handle": ("Agreement", "Decision", "decide"),
     "handles.consensus": ("Consensus",),
     "handles.monitor": ("Monitor",),

@@ -26,6 +26,10 @@ class IncompleteError(Error):
     """A time-out or a limit of the machine stopped the work."""
 
 
+class LeaseLost(Error):
+    """The term is over: it was released, or another process has taken the lease."""
+
+
 class MissingBlockError(BlockError):
     """No block has this name."""
 

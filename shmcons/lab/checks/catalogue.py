@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from shmcons.arguments import whole
-from shmcons.lab.checks import binary, layers
+from shmcons.lab.checks import binary, cell, layers
 from shmcons.lab.checks.own import own_protocol
 from shmcons.lab.checks.scenario import ANY, Check, full, quick
 from shmcons.protocols.binary.registry import check_built_in
@@ -16,6 +16,7 @@ CHECKS = (
     *binary.CHECKS,
     quick("reduction", 2, "2-word values", layers.reduction, length=9, restarts=ANY, peeks=True),
     full("reduction", 3, "1-word values", layers.reduction, length=1, restarts=1),
+    *cell.CHECKS,
 )
 PARTS = tuple(dict.fromkeys(check.part for check in CHECKS))
 
