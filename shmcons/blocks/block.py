@@ -1,52 +1,119 @@
 """An attached block, and the two things that can be done to a file to get one: fill it, or check it."""
 
 import errno
-import mmap
 import os
 import stat
+from typing import Any
 
 from shmcons.blocks.header import Header, foreign, pack, read_header
+from shmcons.blocks.kernel import Descriptor, map_file
 from shmcons.errors import BlockError, MissingBlockError, NoRoomError
 from shmcons.registers.port import check_machine
 
 DIRECTORY = "/dev/shm"
 
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
-_NO_FILE = (errno.ELOOP, errno.EISDIR, errno.ENXIO)  # a symbolic link, a directory, a socket
+_NO_FILE = (errno.ELOOP, errno.EISDIR, errno.ENXIO, errno.ESPIPE)  # a link, a directory, a socket, a pipe
+_BY_NAME = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 class Block:
-    """A mapped block. It has no close(): the last reference unmaps it, so no call in progress loses it."""
+    """A mapped block. It has no close(): the last reference unmaps it, so no call in progress loses it.
 
-    def __init__(self, descriptor: int, path: str, header: Header, *, populate: bool = False) -> None:
+    The mapping needs no descriptor. Seats do, and if the program has closed ours, the name gives another.
+    """
+
+    def __init__(
+        self,
+        descriptor: Descriptor | int,
+        path: str,
+        header: Header,
+        *,
+        populate: bool = False,
+        status: os.stat_result | None = None,
+    ) -> None:
         """Takes over `descriptor`. `populate` maps every page now, in place of one fault each later."""
-        self.descriptor = descriptor
+        if isinstance(descriptor, int):
+            with open(descriptor, "rb", buffering=0):
+                descriptor = Descriptor().open(f"/proc/self/fd/{descriptor}", os.O_RDWR)
+        self._descriptor = descriptor
+        self._status = status or os.fstat(descriptor.fileno())  # the mapping keeps this inode from reuse
         self.path = path
         self.header = header
         check_machine()
-        flags = mmap.MAP_SHARED | (mmap.MAP_POPULATE if populate else 0)
-        self.registers = memoryview(mmap.mmap(descriptor, header.block_bytes, flags))[header.offset :]
+        self.registers = map_file(descriptor, header.block_bytes, populate)[header.offset :]
 
-    def __del__(self, close=os.close) -> None:  # type: ignore[no-untyped-def]  # os may be gone at exit
-        close(self.descriptor)
+    @property
+    def descriptor(self) -> Descriptor:
+        if not self._descriptor.is_ours():
+            self._descriptor = self.reopen(Descriptor())
+        return self._descriptor
+
+    def reopen(self, descriptor: Descriptor) -> Descriptor:
+        """Point `descriptor` at a new open file description of this very block."""
+        try:
+            if not (self._reopen_own(descriptor) or self._reopen_by_name(descriptor)):
+                raise BlockError(
+                    f"the program has closed this handle's descriptor, as daemonising does, and {self.path} "
+                    "has been removed, so no seat can be taken; open handles after daemonising"
+                )
+        except OSError as error:
+            raise self.failure("reopen", error) from None
+        return descriptor
+
+    def has_name(self) -> bool:
+        """False once the block is removed, even if its name is in use again."""
+        try:
+            return os.path.samestat(os.lstat(self.path), self._status)
+        except FileNotFoundError:
+            return False
 
     def remove(self) -> None:
         """Take the block's name away, unless that now names another block. Mappings live on."""
         try:
-            if os.path.samestat(os.lstat(self.path), os.fstat(self.descriptor)):
+            if self.has_name():
                 os.unlink(self.path)
         except FileNotFoundError:
             pass
+        except OSError as error:
+            raise self.failure("remove", error) from None
+
+    def failure(self, action: str, error: OSError) -> BlockError:
+        if isinstance(error, PermissionError) and os.geteuid() != self._status.st_uid:
+            return BlockError(
+                f"cannot {action} {self.path}: this process has changed its user from uid "
+                f"{self._status.st_uid} to {os.geteuid()}; open handles after the change of user"
+            )
+        return failure(f"{action} {self.path}", error)
+
+    def _reopen_own(self, descriptor: Descriptor) -> bool:
+        try:
+            descriptor.open(f"/proc/self/fd/{self._descriptor.fileno()}", os.O_RDWR | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno not in (errno.EBADF, errno.ENOENT):  # closed, or no /proc after a chroot
+                raise
+            return False
+        return self._descriptor.is_ours()
+
+    def _reopen_by_name(self, descriptor: Descriptor) -> bool:
+        if not self.has_name():
+            return False
+        return os.path.samestat(os.fstat(descriptor.open(self.path, _BY_NAME).fileno()), self._status)
 
 
-def fill(descriptor: int, header: Header) -> None:
-    """Make a new file into a block. Its pages are reserved now: on a full tmpfs, a touch is a SIGBUS."""
+def fill(descriptor: Any, header: Header) -> None:
+    """Make a new file into a block. Its pages are reserved now: on a full tmpfs, a touch is a SIGBUS.
+
+    `descriptor` is a Descriptor or a number. Each call gets it whole, so that each checks it anew.
+    """
     room = os.fstatvfs(descriptor)
     try:
         if room.f_blocks and header.block_bytes > room.f_bavail * room.f_frsize:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))  # without first taking all there is
         os.posix_fallocate(descriptor, 0, header.block_bytes)
     except OSError as error:
+        if error.errno not in _EXHAUSTED:
+            raise
         raise NoRoomError(
             f"{DIRECTORY} has no room for a block of {header.block_bytes:,} bytes ({error.strerror}); "
             "free some, or enlarge it (Docker: --shm-size)"
@@ -56,23 +123,22 @@ def fill(descriptor: int, header: Header) -> None:
 
 def attach(path: str, *, populate: bool = False) -> Block:
     """Map the block at `path`. Whatever goes wrong, the file is left as it was."""
+    descriptor: Any = Descriptor()
     try:
-        descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor.open(path, os.O_RDWR if path.startswith("/proc/") else _BY_NAME)
+        status = _private(os.fstat(descriptor), path)
+        header = read_header(descriptor, status.st_size, path)
+        return Block(descriptor, path, header, populate=populate, status=status)
     except FileNotFoundError:
         raise MissingBlockError(f"there is no block at {path}") from None
     except PermissionError:
         raise BlockError(f"{path} belongs to another user, or is not writable; use another name") from None
     except OSError as error:
+        descriptor.close()
         raise (foreign(path) if error.errno in _NO_FILE else failure(f"open {path}", error)) from None
-    try:
-        header = read_header(descriptor, _private_size(descriptor, path), path)
-    except BaseException:
-        os.close(descriptor)
+    except BlockError:
+        descriptor.close()  # now, and not when the caller drops the traceback
         raise
-    try:
-        return Block(descriptor, path, header, populate=populate)
-    except OSError as error:
-        raise failure(f"map {path}", error) from None
 
 
 def reattach(path: str, block_id: bytes) -> Block:
@@ -88,17 +154,18 @@ def reattach(path: str, block_id: bytes) -> Block:
 
 
 def failure(action: str, error: OSError) -> BlockError:
+    if error.errno is None:  # not the kernel's, but a signal handler's, such as TimeoutError
+        raise error
     if error.errno in _EXHAUSTED:
         return NoRoomError(f"cannot {action}: {error.strerror}; free some, or raise the limit")
     return BlockError(f"cannot {action}: {error.strerror}")
 
 
-def _private_size(descriptor: int, path: str) -> int:
-    status = os.fstat(descriptor)
+def _private(status: os.stat_result, path: str) -> os.stat_result:
     if status.st_uid != os.geteuid():
         raise BlockError(f"{path} belongs to another user (uid {status.st_uid}); use another name")
     if not stat.S_ISREG(status.st_mode):
         raise foreign(path)
     if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
         raise BlockError(f"other users can write to {path}; make it private again with chmod 600")
-    return status.st_size
+    return status

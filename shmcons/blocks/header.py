@@ -58,7 +58,7 @@ def pack(header: Header) -> bytes:
     return _STAMP.pack(MAGIC, VERSION, zlib.crc32(rest)) + rest
 
 
-def read_header(descriptor: int, size: int, path: str) -> Header:
+def read_header(descriptor: Any, size: int, path: str) -> Header:
     """The header of an open file of `size` bytes, which must be a whole block of a format that we know."""
     data = os.pread(descriptor, _USUAL_BYTES, 0)
     if not MAGIC.startswith(data[:8]):

@@ -7,9 +7,11 @@ from typing import Any
 
 from shmcons.blocks.block import DIRECTORY, Block, attach, failure, fill
 from shmcons.blocks.header import Header, encode_name, new_header
+from shmcons.blocks.kernel import Descriptor
 from shmcons.errors import BlockError, MissingBlockError
 
 _PREFIX = "shmcons-"
+_O_TMPFILE = 0o20000000 | os.O_DIRECTORY  # some builds of Python lack the name
 
 Blueprint = Callable[[], tuple[dict[str, Any], int]]
 """Gives a new block's settings (with its `kind`) and its number of registers."""
@@ -37,7 +39,9 @@ def open_named(name: str, blueprint: Blueprint | None = None) -> Block:
         except FileExistsError:
             pass
         except OSError as error:
-            raise failure(f"create a block in {DIRECTORY}", error) from None
+            raise failure(
+                f"create a block in {DIRECTORY}, with O_TMPFILE and a link from /proc", error
+            ) from None
 
 
 def require(name: str, settings: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
@@ -59,13 +63,10 @@ def named_paths() -> Iterator[str]:
 
 def _create(path: str, header: Header) -> Block:
     # Until the link, the file has no name: a creator killed or stopped before then affects nobody.
-    descriptor = os.open(DIRECTORY, os.O_TMPFILE | os.O_RDWR, 0o600)
-    try:
-        os.fchmod(descriptor, 0o600)  # whatever the umask
-        fill(descriptor, header)
-        block = Block(os.dup(descriptor), path, header)
-        # Any src_dir_fd makes Python call linkat, which can follow the /proc link; link cannot.
-        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor, follow_symlinks=True)
-    finally:
-        os.close(descriptor)
+    descriptor: Any = Descriptor().open(DIRECTORY, _O_TMPFILE | os.O_RDWR)
+    os.fchmod(descriptor, 0o600)  # whatever the umask
+    fill(descriptor, header)
+    block = Block(descriptor, path, header)
+    # Any src_dir_fd makes Python call linkat, which can follow the /proc link; link cannot.
+    os.link(f"/proc/self/fd/{descriptor.fileno()}", path, src_dir_fd=descriptor, follow_symlinks=True)
     return block

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 from shmcons.arguments import whole
@@ -50,13 +49,13 @@ class Consensus:
         """The decided bit. It waits for nobody, and releases the GIL while it runs."""
         bit, seat = whole("bit", bit, 0, 1), whole("seat", seat, 0, self.procs - 1)
         block = self._block  # before the memory, which close() drops first
-        port = Port(self._usable(), int.from_bytes(os.urandom(8), "little"))
-        with Claim(block) if block else nullcontext() as claim:
-            if claim and claim.take([seat]) is None:
+        memory = self._usable()
+        if block is None:
+            return self._run(Port(memory, int.from_bytes(os.urandom(8), "little")), bit, seat)
+        with Claim(block) as claim:
+            if claim.take([seat]) is None:
                 raise SeatError(f"seat {seat} is held by a call in progress; give each caller its own seat")
-            decision = self._instance.propose(port, bit, seat)
-            self._decided.publish(port, decision, seat)
-        return decision
+            return self._run(claim.port, bit, seat)
 
     def peek(self) -> int | None:
         """The decided bit, or None if no call has returned yet."""
@@ -94,6 +93,11 @@ class Consensus:
     def __repr__(self) -> str:
         state = ", closed" if self._memory is None else ""
         return f"<Consensus of {self.procs} seats, {self._instance.name}{state}>"
+
+    def _run(self, port: Port, bit: int, seat: int) -> int:
+        decision = self._instance.propose(port, bit, seat)
+        self._decided.publish(port, decision, seat)
+        return decision
 
     def _lay_out(self, instance: Instance) -> None:
         self._instance, self._decided = instance, _observe(instance)

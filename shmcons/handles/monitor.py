@@ -87,7 +87,7 @@ class Monitor:
         self._release.atexit = False  # the thread may still be writing then
         try:
             self._seat = _take(claim, block, self._plan.procs, seat)
-            port = Port(block.registers)
+            port = claim.port
             self._member = Member(port, self._plan, self._seat)
             self._broadcaster = Broadcaster(port, self._plan, self._seat, partial(is_held, block))
             if self._plan.lazy:  # each member must publish for these two, whether or not it asks for them

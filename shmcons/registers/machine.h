@@ -3,17 +3,19 @@
 #include <stdint.h>
 #include <time.h>
 
-#if defined(__x86_64__)
+#if __SIZEOF_LONG__ != 8
+#error "shmcons needs a 64-bit Python: a 32-bit one tears words"
+#elif defined(__x86_64__)
 /* Plain mov, in program order: the compiler never reorders, splits or merges volatile accesses. A seq_cst
    store would compile to xchg, and a C11 fence to a locked or. */
 static inline long shm_load(long *word) { return *(volatile long *)word; }
 static inline void shm_store(long *word, long value) { *(volatile long *)word = value; }
 static inline void shm_fence(void) { __asm__ volatile("mfence" ::: "memory"); }
 #elif defined(__aarch64__)
-/* ldar and stlr are sequentially consistent already, so the fence has nothing left to order. */
+/* Hardware never lets an ldar pass an stlr, but qemu-user does, unless a real barrier stands between. */
 static inline long shm_load(long *word) { return __atomic_load_n(word, __ATOMIC_SEQ_CST); }
 static inline void shm_store(long *word, long value) { __atomic_store_n(word, value, __ATOMIC_SEQ_CST); }
-static inline void shm_fence(void) { __asm__ volatile("" ::: "memory"); }
+static inline void shm_fence(void) { __asm__ volatile("dmb ish" ::: "memory"); }
 #else
 #error "shmcons supports x86-64 and AArch64 only"
 #endif

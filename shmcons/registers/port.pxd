@@ -34,11 +34,13 @@ cdef class Port(CheckedCalls):
     cdef long origin
     cdef readonly long size
     cdef Tap tap
+    cdef str revoked
     cdef Py_buffer buffer
 
     cdef long detour_load(self, long address) except? -1 nogil
     cdef int detour_store(self, long address, long word) except -1 nogil
     cdef int poll_signals(self) except -1 with gil
+    cpdef revoke(self, str reason)
 
     cdef inline long load(self, long address) except? -1 nogil:
         self.steps += 1

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 import threading
 import time
 from typing import Any
 
 from shmcons.arguments import whole
-from shmcons.errors import IncompleteError
+from shmcons.errors import IncompleteError, SeatError
 
 ENGINE = "interpreted"
 
@@ -48,6 +49,7 @@ class Port:
         self._state = seed & _WORD
         self._tap = tap
         self._origin = 0
+        self._revoked: str | None = None
         self.size = size
         if tap is None:
             octets = memoryview(memory).cast("B")
@@ -58,6 +60,8 @@ class Port:
 
     def load(self, address: int) -> int:
         address = self._locate(address)
+        if self._revoked is not None and self._tap is None:
+            raise SeatError(self._revoked)
         self.steps += 1
         return self._words[address] if self._tap is None else self._tap.load(address)
 
@@ -70,10 +74,12 @@ class Port:
         if type(word) is not int or not 0 <= word <= _WORD:
             word = whole("a word", word, 0, _WORD)
         self.steps += 1
-        if self._tap is None:
+        if self._tap is not None:
+            self._tap.store(address, word)
+        elif self._revoked is None:  # no call lies between this test and the store, so no handler runs there
             self._words[address] = word
         else:
-            self._tap.store(address, word)
+            raise SeatError(self._revoked)
 
     def fence(self) -> None:
         """Make this process's earlier stores visible before its later loads."""
@@ -106,6 +112,10 @@ class Port:
         self._origin += words
         self.size -= words
 
+    def revoke(self, reason: str) -> None:
+        """From now on, a load or store of real memory raises SeatError with the first reason given."""
+        self._revoked = self._revoked or reason
+
     def nanoseconds(self) -> int:
         """For taps; no protocol reads the time."""
         return time.monotonic_ns()
@@ -132,6 +142,8 @@ class Proposer:
 
 def check_machine() -> None:
     """Refuse to share memory where this engine's loads and stores are not ordered."""
+    if sys.maxsize < 2**32:  # uname would name the kernel's machine
+        raise IncompleteError("a 32-bit Python tears 64-bit words; use a 64-bit one")
     if os.uname().machine != "x86_64":
         raise IncompleteError(
             "the interpreted engine is sound on x86-64 only; build the compiled one with 'pip install .'"

@@ -5,6 +5,7 @@ from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 
 from shmcons.arguments import whole
+from shmcons.errors import SeatError
 
 ENGINE = "compiled"
 
@@ -101,8 +102,16 @@ cdef class Port(CheckedCalls):
         return 0
 
     cdef int poll_signals(self) except -1 with gil:
+        PyErr_CheckSignals()
+        if self.revoked is not None:  # perhaps by a handler, just now
+            raise SeatError(self.revoked)
         self.detour_at = self.steps + STEPS_BETWEEN_SIGNAL_CHECKS
-        return PyErr_CheckSignals()
+        return 0
+
+    cpdef revoke(self, str reason):
+        if self.revoked is None:
+            self.revoked = reason
+        self.detour_at = 0
 
 
 cdef class Proposer:

@@ -212,7 +212,7 @@ def test_running_out_of_descriptors_at_any_point_loses_nothing(name, existing):
     if existing:
         Agreement(name).close()
         inode = file_of(name).stat().st_ino
-    *failures, success = [Child(partial(decide_with, spare)).result() for spare in range(4)]
+    *failures, success = [Child(partial(decide_with, spare)).result() for spare in range(3)]
     assert all("Too many open files; free some" in failure for failure in failures), failures
     assert success == "child"
     assert not existing or file_of(name).stat().st_ino == inode

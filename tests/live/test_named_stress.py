@@ -6,6 +6,7 @@ import pytest
 from agreement_support import resources
 
 from shmcons.blocks.seats import Claim
+from shmcons.handles.agreement import handle
 from shmcons.lab.survey import survey
 from shmcons.live import named_stress
 from shmcons.live.named_stress import stress_agreement
@@ -17,6 +18,11 @@ from shmcons.registers.payload import store_bytes
 def first_failure(field):
     """Each mutant below fails a tenth of the runs or more, so 300 clean ones have odds below 1e-13."""
     return next(filter(None, (getattr(stress_agreement(seed), field) for seed in range(300))), "")
+
+
+class SharedSeat(Claim):
+    def take(self, seats):
+        return 0
 
 
 def store_reversed(port, address, data):
@@ -47,7 +53,7 @@ def test_a_run_leaves_nothing(monkeypatch):
     ("owner", "method", "mutant", "complaints"),
     [
         (Reduction, "is_uncontested", lambda *_: True, ("agreement is broken", "all won")),
-        (Claim, "take", lambda *_: 0, ("agreement is broken", "validity", "won")),
+        (handle, "Claim", SharedSeat, ("agreement is broken", "validity", "won")),
         (reduction, "store_bytes", store_reversed, ("validity is broken",)),
     ],
     ids=["no contest", "a shared seat", "an invented value"],

@@ -1,6 +1,5 @@
 """Agreement on any value among unrelated processes that share only a name."""
 
-import os
 import time
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -14,7 +13,6 @@ from shmcons.handles.agreement.decision import Decision as Decision
 from shmcons.handles.agreement.plan import Plan, new_plan, plan_of, wanted_settings
 from shmcons.handles.agreement.reader import Reader, admit_slot, admit_value
 from shmcons.handles.values import decode
-from shmcons.registers.port import Port
 
 TIMEOUT = 10.0
 
@@ -136,16 +134,15 @@ def _admit(plan: Plan, value: Any, slot: int) -> tuple[bytes, int]:
 
 def _take_part(block: Block, plan: Plan, value: Any, slot: int, timeout: float) -> Decision:
     data, slot = _admit(plan, value, slot)
-    port = Port(block.registers, int.from_bytes(os.urandom(8), "little"))
     deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE
     with Claim(block) as claim:
         while True:
             seat = claim.take(range(plan.binary.procs))
-            decided, won = plan.reduction.peek(port, slot), False
+            decided, won = plan.reduction.peek(claim.port, slot), False
             if decided is not None:
                 break
             if seat is not None:
-                decided, won = plan.reduction.propose(port, data, seat, slot)
+                decided, won = plan.reduction.propose(claim.port, data, seat, slot)
                 break
             if (left := deadline - time.monotonic()) <= 0:
                 raise SeatError(

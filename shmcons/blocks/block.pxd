@@ -1,0 +1,10 @@
+# Compiled, since every call of `decide` attaches its block anew.
+from shmcons.blocks.kernel cimport Descriptor, map_file
+
+
+cdef class Block:
+    cdef Descriptor _descriptor
+    cdef object _status, __weakref__
+    cdef readonly object path, header, registers
+
+    cdef bint _reopen_own(self, Descriptor descriptor) except -1

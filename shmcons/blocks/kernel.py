@@ -1,0 +1,78 @@
+"""Descriptors and mappings for a guest in a program that may close any descriptor, and reuse its number.
+
+This is the interpreted twin of kernel.pyx, which replaces it in a built package. There, a check and the call
+that it guards are one step, and no finaliser runs bytecode, in which Ctrl-C would be raised and then ignored.
+"""
+
+import ctypes
+import errno
+import fcntl
+import itertools
+import mmap
+import os
+
+_MAP_FIXED = 0x10
+_marks = itertools.count(1 << 61 | int.from_bytes(os.urandom(7), "little"))
+_mmap = ctypes.CDLL(None, use_errno=True).mmap
+_mmap.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long
+_mmap.restype = ctypes.c_void_p
+
+
+class Descriptor:
+    """Stands for a descriptor's number in any call, and raises OSError once that number is not ours.
+
+    It knows its own by the file offset, which it sets to a mark that no other has. So use only calls that
+    leave the offset alone, such as pread. The file would not do for a mark: two handles may open one block.
+    """
+
+    _number = _mark = -1
+
+    def open(self, path: str, flags: int) -> "Descriptor":
+        """In place of what was open. It never sits on 0, 1 or 2, where anybody may write."""
+        self.close()
+        number = os.open(path, flags, 0o600)
+        if number <= 2:
+            low = number
+            try:
+                number = fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, 3)
+            finally:
+                os.close(low)
+        try:
+            self._number, self._mark = number, os.lseek(number, next(_marks), os.SEEK_SET)
+        except OSError:
+            os.close(number)
+            raise OSError(errno.ESPIPE, "it is not a file in memory") from None
+        return self
+
+    def is_ours(self, lseek=os.lseek) -> bool:  # type: ignore[no-untyped-def]  # os may be gone at exit
+        try:
+            return bool(lseek(self._number, 0, 1) == self._mark)
+        except OSError:
+            return False
+
+    def fileno(self) -> int:
+        if not self.is_ours():
+            raise OSError(errno.EBADF, "the program closed its descriptor just then")
+        return self._number
+
+    __index__ = fileno
+
+    def close(self, close=os.close) -> None:  # type: ignore[no-untyped-def]
+        if self.is_ours():
+            close(self._number)
+        self._number = -1
+
+    __del__ = close
+
+
+def map_file(descriptor: Descriptor, size: int, populate: bool = False) -> memoryview:
+    """Shared memory that lasts as long as its views. mmap.mmap would keep a descriptor, and close it blindly.
+
+    `populate` maps every page now, in place of one fault each later.
+    """
+    place = mmap.mmap(-1, size, mmap.MAP_PRIVATE)  # owns the addresses, which the file then takes over
+    start = ctypes.addressof(ctypes.c_char.from_buffer(place))
+    flags = mmap.MAP_SHARED | _MAP_FIXED | (mmap.MAP_POPULATE if populate else 0)
+    if _mmap(start, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, descriptor.fileno(), 0) != start:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return memoryview(place)

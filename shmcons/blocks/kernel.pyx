@@ -1,0 +1,88 @@
+"""Descriptors and mappings in C, where no signal handler or other thread can come between two steps.
+
+kernel.py is the interpreted twin, and documents both.
+"""
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.exc cimport PyErr_SetFromErrno
+from libc.stdio cimport SEEK_CUR, SEEK_SET
+from posix.fcntl cimport O_CLOEXEC, fcntl, open as open_file
+from posix.mman cimport MAP_FAILED, MAP_POPULATE, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, munmap
+from posix.unistd cimport close, lseek
+
+import errno
+import os
+
+cdef extern from "fcntl.h":
+    int F_DUPFD_CLOEXEC
+
+cdef extern from "Python.h":
+    bytes PyUnicode_EncodeFSDefault(object text)
+
+cdef long long last_mark = 1 << 61 | int.from_bytes(os.urandom(7), "little")
+
+
+@cython.final
+cdef class Descriptor:
+    def __cinit__(self):
+        self.number = -1
+
+    def __dealloc__(self):
+        self.close()
+
+    def open(self, str path, int flags):
+        global last_mark
+        cdef int low, number
+        self.close()
+        number = open_file(PyUnicode_EncodeFSDefault(path), flags | O_CLOEXEC, 0o600)
+        if 0 <= number <= 2:
+            low, number = number, fcntl(number, F_DUPFD_CLOEXEC, 3)
+            close(low)
+        if number < 0:
+            PyErr_SetFromErrno(OSError)
+        last_mark += 1
+        if lseek(number, last_mark, SEEK_SET) != last_mark:
+            close(number)
+            raise OSError(errno.ESPIPE, "it is not a file in memory")
+        self.number, self.mark = number, last_mark
+        return self
+
+    cpdef bint is_ours(self) noexcept:
+        return self.number >= 0 and lseek(self.number, 0, SEEK_CUR) == self.mark
+
+    cpdef int fileno(self) except -1:
+        if not self.is_ours():
+            raise OSError(errno.EBADF, "the program closed its descriptor just then")
+        return self.number
+
+    def __index__(self):
+        return self.fileno()
+
+    cpdef void close(self) noexcept:
+        if self.is_ours():
+            close(self.number)
+        self.number = -1
+
+
+@cython.final
+cdef class Mapping:
+    cdef void *start
+    cdef size_t size
+
+    def __getbuffer__(self, Py_buffer *view, int flags):
+        PyBuffer_FillInfo(view, self, self.start, self.size, False, flags)
+
+    def __dealloc__(self):
+        if self.size:
+            munmap(self.start, self.size)
+
+
+cpdef map_file(Descriptor descriptor, size_t size, bint populate=False):
+    cdef Mapping mapping = Mapping.__new__(Mapping)
+    cdef int flags = MAP_SHARED | (MAP_POPULATE if populate else 0)
+    mapping.start = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, descriptor.fileno(), 0)
+    if mapping.start == MAP_FAILED:
+        PyErr_SetFromErrno(OSError)
+    mapping.size = size
+    return memoryview(mapping)
