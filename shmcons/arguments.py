@@ -20,7 +20,8 @@ def whole(name: str, value: Any, least: int = 0, most: int | None = None) -> int
         raise TypeError(f"{name} must be a whole number, not {value!r}") from None
     if number < least or (most is not None and number > most):
         limits = f"at least {least}" if most is None else f"from {least} to {most}"
-        raise ValueError(f"{name} must be {limits}, not {number}")
+        shown = number if number.bit_length() < 256 else f"a number of {number.bit_length():,} bits"
+        raise ValueError(f"{name} must be {limits}, not {shown}")
     return int(number)
 
 
@@ -28,7 +29,10 @@ def duration(name: str, value: Any, *, allow_zero: bool = False) -> float:
     """`value` as a finite number of seconds."""
     if not isinstance(value, Real):
         raise TypeError(f"{name} must be a number of seconds, not {value!r}")
-    seconds = float(value)
+    try:
+        seconds = float(value)
+    except OverflowError:
+        raise ValueError(f"{name} must be a finite number of seconds, and this one is too large") from None
     if not math.isfinite(seconds) or seconds < 0 or (seconds == 0 and not allow_zero):
         least = "0 or more" if allow_zero else "above 0"
         raise ValueError(f"{name} must be a finite number of seconds, {least}, not {value!r}")

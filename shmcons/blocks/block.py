@@ -14,6 +14,7 @@ DIRECTORY = "/dev/shm"
 
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 _NO_FILE = (errno.ELOOP, errno.EISDIR, errno.ENXIO, errno.ESPIPE)  # a link, a directory, a socket, a pipe
+_LARGE = 16 << 20  # bytes
 _BY_NAME = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -64,7 +65,7 @@ class Block:
     def has_name(self) -> bool:
         """False once the block is removed, even if its name is in use again."""
         try:
-            return os.path.samestat(os.lstat(self.path), self._status)
+            return self._is(os.lstat(self.path))
         except FileNotFoundError:
             return False
 
@@ -98,7 +99,11 @@ class Block:
     def _reopen_by_name(self, descriptor: Descriptor) -> bool:
         if not self.has_name():
             return False
-        return os.path.samestat(os.fstat(descriptor.open(self.path, _BY_NAME).fileno()), self._status)
+        return self._is(os.fstat(descriptor.open(self.path, _BY_NAME).fileno()))
+
+    def _is(self, status: os.stat_result) -> bool:
+        """As os.path.samestat, with no bytecode, since a finaliser may ask."""
+        return (status.st_dev, status.st_ino) == (self._status.st_dev, self._status.st_ino)
 
 
 def fill(descriptor: Any, header: Header) -> None:
@@ -106,6 +111,14 @@ def fill(descriptor: Any, header: Header) -> None:
 
     `descriptor` is a Descriptor or a number. Each call gets it whole, so that each checks it anew.
     """
+    if header.block_bytes > _LARGE:
+        from shmcons.blocks.room import free_memory  # slow to import and to ask
+
+        if header.block_bytes > (free := free_memory()):  # the kernel would kill a process to make room
+            raise NoRoomError(
+                f"there is no room for a block of {header.block_bytes:,} bytes: the machine, or this "
+                f"process's cgroup, has {free:,} bytes of memory free"
+            )
     room = os.fstatvfs(descriptor)
     try:
         if room.f_blocks and header.block_bytes > room.f_bavail * room.f_frsize:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
@@ -51,14 +52,17 @@ def require(name: str, settings: Mapping[str, Any], wanted: Mapping[str, Any]) -
             raise BlockError(f"block {name!r} has {key}={settings.get(key)!r}, not {key}={value!r}")
 
 
-def named_paths() -> Iterator[str]:
-    """This user's files that are named like blocks."""
+def is_named(file: str) -> bool:
+    """Whether a file in /dev/shm has the name of a named block."""
+    return file.startswith(_PREFIX)
+
+
+def own_files() -> Iterator[str]:
+    """The names of this user's files in /dev/shm."""
     for entry in sorted(os.scandir(DIRECTORY), key=lambda entry: entry.name):
-        try:
-            if entry.name.startswith(_PREFIX) and entry.stat(follow_symlinks=False).st_uid == os.geteuid():
-                yield entry.path
-        except FileNotFoundError:
-            pass
+        with suppress(FileNotFoundError):
+            if entry.stat(follow_symlinks=False).st_uid == os.geteuid():
+                yield entry.name
 
 
 def _create(path: str, header: Header) -> Block:

@@ -1,41 +1,87 @@
-"""Blocks with one owner, who holds them as a stock SharedMemory.
+"""Blocks that last only as long as the process that made them, even if it is killed."""
 
-Its resource tracker removes the block even if the owner is killed. Everyone else attaches by path: the
-stock class would have an attacher's tracker remove the block too.
-"""
-
+import atexit
 import os
+import re
 import secrets
-import weakref
 from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.shared_memory import SharedMemory
 from typing import Any
+from weakref import ref
 
 from shmcons.blocks.block import DIRECTORY, Block, failure, fill
 from shmcons.blocks.header import new_header
+from shmcons.blocks.janitor import watched_stem
+from shmcons.blocks.kernel import Descriptor
+from shmcons.errors import BlockError
+
+is_owned = re.compile("shmcons_[0-9a-f]{16}").fullmatch
+"""Whether a file in /dev/shm has the name of an owned block."""
+
+_removals: "set[ref[_Removal]]" = set()
 
 
 def create_owned(settings: dict[str, Any], words: int) -> tuple[Block, Callable[[], object]]:
-    """A new block and the call that removes it. That call does nothing in a forked child, or twice."""
+    """A new block that any process can attach by its path, and the call that removes it.
+
+    Dropping that call removes the block too, and so does exiting. In a forked child it does nothing.
+    """
     header = new_header("", settings, words)
     try:
-        owner = SharedMemory(f"shmcons_{secrets.token_hex(8)}", create=True, size=1)
+        path = watched_stem() + secrets.token_hex(4)
+        descriptor: Any = Descriptor().open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL)
         try:
-            owner.close()
-            path = f"{DIRECTORY}/{owner.name}"
-            with open(path, "r+b", buffering=0) as file:
-                fill(file.fileno(), header)
-                block = Block(os.dup(file.fileno()), path, header, populate=True)
+            os.fchmod(descriptor, 0o600)  # whatever the umask
+            fill(descriptor, header)
+            block = Block(descriptor, path, header, populate=True)
         except BaseException:
-            owner.unlink()
+            os.unlink(path)
             raise
     except OSError as error:
         raise failure(f"create a block in {DIRECTORY}", error) from None
-    return block, weakref.finalize(block, _remove, owner, os.getpid())
+    return block, _Removal(block)
 
 
-def _remove(owner: SharedMemory, creator: int) -> None:
-    if os.getpid() == creator:
-        with suppress(FileNotFoundError):
-            owner.unlink()
+def create_nameless(settings: dict[str, Any], words: int) -> Block:
+    """A stock SharedMemory whose name is gone before it is filled, so that nothing can be left of it.
+
+    The creator's children can attach it by its path, in /proc, for as long as the creator keeps it.
+    """
+    from multiprocessing.shared_memory import SharedMemory  # slow to import, and no handle needs it
+
+    header = new_header("", settings, words)
+    try:
+        memory = SharedMemory(f"shmcons_{secrets.token_hex(8)}", create=True, size=1)
+        try:
+            memory.close()
+            descriptor = Descriptor().open(f"{DIRECTORY}/{memory.name}", os.O_RDWR)
+        finally:
+            memory.unlink()
+        fill(descriptor, header)
+        return Block(descriptor, f"/proc/{os.getpid()}/fd/{descriptor.fileno()}", header, populate=True)
+    except OSError as error:
+        raise failure(f"create a block in {DIRECTORY}", error) from None
+
+
+class _Removal:
+    def __init__(self, block: Block) -> None:
+        self._block: Block | None = block
+        self._creator = os.getpid()
+        _removals.add(ref(self, _removals.discard))
+
+    def __call__(self) -> None:
+        block, self._block = self._block, None
+        if block is not None and os.getpid() == self._creator:
+            try:  # noqa: SIM105  # suppress() would run bytecode
+                block.remove()
+            except BlockError:  # after a change of user; the janitor is still the old one
+                pass
+
+    def __del__(self) -> None:
+        self()
+
+
+@atexit.register
+def _remove_all() -> None:
+    for reference in list(_removals):
+        if removal := reference():
+            removal()

@@ -21,6 +21,8 @@ def execute(options: argparse.Namespace) -> int:
         screen.show(found)
     if not found["sound"]:
         return VIOLATION
+    if found["handles_problem"]:
+        return complain(f"handles do not work here: {found['handles_problem']}", INCOMPLETE)
     if not found["room_for"]:
         return complain("these limits leave no room for 8 processes; free or raise the lowest", INCOMPLETE)
     return OK

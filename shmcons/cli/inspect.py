@@ -3,23 +3,22 @@
 import argparse
 
 from shmcons.arguments import whole
-from shmcons.blocks.named import open_named
 from shmcons.cli.status import OK
 from shmcons.handles.agreement.plan import KIND
 from shmcons.handles.agreement.state import progress
-from shmcons.lab.survey import describe
+from shmcons.lab.survey import describe, find
 from shmcons.report.survey import document, show_block
 from shmcons.report.text import print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="of an agreement or a monitor")
+    parser.add_argument("name", metavar="NAME", help="as 'shmcons ls' shows it")
     parser.add_argument("--slot", type=int, default=0, help="whose progress to show (default: 0)")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def execute(options: argparse.Namespace) -> int:
-    block = open_named(options.name)
+    block = find(options.name)
     found = describe(block)
     if found["kind"] == KIND:
         found["progress"] = progress(block, whole("slot", options.slot, 0, found["settings"]["slots"] - 1))

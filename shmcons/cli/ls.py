@@ -1,4 +1,4 @@
-"""shmcons ls: this user's agreements and monitors."""
+"""shmcons ls: this user's blocks."""
 
 import argparse
 

@@ -2,13 +2,13 @@
 
 import argparse
 
-from shmcons.blocks.named import open_named
 from shmcons.cli.status import BAD_INPUT, OK, complain
 from shmcons.errors import BlockError, MissingBlockError
+from shmcons.lab.survey import remove
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", metavar="NAME", nargs="+", help="of an agreement or a monitor")
+    parser.add_argument("names", metavar="NAME", nargs="+", help="as 'shmcons ls' shows it")
     parser.add_argument("--force", "-f", action="store_true", help="say nothing of a name that has no block")
 
 
@@ -16,7 +16,12 @@ def execute(options: argparse.Namespace) -> int:
     status = OK
     for name in options.names:
         try:
-            open_named(name).remove()
+            if held := remove(name):
+                complain(
+                    f"warning: live processes hold seats {','.join(map(str, held))} of {name!r}; "
+                    "they carry on together, and newcomers start afresh without them",
+                    OK,
+                )
         except (BlockError, ValueError) as error:
             if not (options.force and isinstance(error, MissingBlockError)):
                 status = complain(error, BAD_INPUT)

@@ -12,6 +12,7 @@ from shmcons.errors import BlockError, SeatError
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.observed import Decided
 from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in
+from shmcons.registers.damage import damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, check_machine, is_aligned
 
@@ -59,7 +60,8 @@ class Consensus:
 
     def peek(self) -> int | None:
         """The decided bit, or None if no call has returned yet."""
-        return self._decided.peek(Port(self._usable()))
+        decision = self._decided.peek(Port(self._usable()))
+        return None if decision is None else _bit(decision)
 
     def close(self) -> None:
         """Let go of the memory. In the creator, also remove the block; other open handles keep working."""
@@ -95,7 +97,7 @@ class Consensus:
         return f"<Consensus of {self.procs} seats, {self._instance.name}{state}>"
 
     def _run(self, port: Port, bit: int, seat: int) -> int:
-        decision = self._instance.propose(port, bit, seat)
+        decision = _bit(self._instance.propose(port, bit, seat))
         self._decided.publish(port, decision, seat)
         return decision
 
@@ -111,6 +113,12 @@ class Consensus:
         if memory is None:
             raise BlockError("this Consensus is closed")
         return memory
+
+
+def _bit(decision: int) -> int:
+    if decision not in (0, 1):
+        raise damaged("a decision is no bit; a buffer must start as zeros")
+    return decision
 
 
 def _build(procs: int, protocol: str, constants: Constants | None) -> Instance:

@@ -1,5 +1,9 @@
+cimport cython
+
 cdef bytes _BYTES, _TEXT, _INTEGER, _JSON
 
-cpdef bytes encode(value)
+cpdef bytes encode(value, long max_bytes=*)
 cpdef decode(bytes data)
-cdef _check(value, long depth)
+
+@cython.locals(weight=long)
+cdef long _weigh(value, long depth, long limit) except -1

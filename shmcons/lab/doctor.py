@@ -4,17 +4,20 @@ import mmap
 import os
 import platform
 import resource
+import secrets
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-import psutil
 
 from shmcons.arguments import MAX_PROCS
+from shmcons.blocks import room
 from shmcons.blocks.block import DIRECTORY
-from shmcons.errors import IncompleteError
+from shmcons.blocks.named import open_named
+from shmcons.blocks.seats import Claim, is_held
+from shmcons.errors import Error, IncompleteError
 from shmcons.lab.run import BYTES_PER_WORKER
 from shmcons.live import litmus
 from shmcons.live.lifetime import end_children, fork_child
@@ -24,6 +27,7 @@ from shmcons.registers.port import ENGINE, Port, check_machine
 
 _TRIALS = 1_000_000
 _NANOSECONDS = 2 * 10**9  # for each of the two experiments, at most
+_HELPERS = 2  # the launcher and its resource tracker
 _SIZES = (MAX_PROCS, 1024, 256, 64, 8)
 
 
@@ -46,6 +50,7 @@ def examine() -> dict[str, Any]:
         "message_passing": {"trials": messages, "reordered": early},
         "torn": torn,
         "sound": not (buffering["fenced"] or early or torn),
+        "handles_problem": _try_handles(),
         "limits": limits,
         "room_for": next((procs for procs in _SIZES if _fits(procs, limits)), 0),
     }
@@ -85,23 +90,37 @@ def _run_pinned(sides: Sequence[Callable[..., None]], cpus: Sequence[int], words
     return np.frombuffer(memory, np.int64)
 
 
+def _try_handles() -> str | None:
+    """What keeps handles from working here, if anything does. Sandboxes lack some of their system calls."""
+    name = f"shmcons doctor {secrets.token_hex(8)}"
+    try:
+        block = open_named(name, lambda: ({"kind": "doctor"}, 1))
+        block.remove()
+        with Claim(block) as first, Claim(block) as second:
+            seats = first.take([0]), second.take([0, 1])
+            if seats != (0, 1) or not is_held(block, 0):
+                return "a lock on an open file description does not keep a second holder from a seat"
+        return "a seat stays held after its release" if is_held(block, 0) else None
+    except Error as error:
+        return str(error)
+
+
 def _limits() -> dict[str, int | None]:
-    processes, descriptors = (
-        resource.getrlimit(each)[0] for each in (resource.RLIMIT_NPROC, resource.RLIMIT_NOFILE)
-    )
-    shm = os.statvfs(DIRECTORY)
     return {
-        "shm_bytes": shm.f_bavail * shm.f_frsize if shm.f_blocks else None,
-        "memory_bytes": int(psutil.virtual_memory().available),
-        "processes": None if processes < 0 else processes,
-        "descriptors": None if descriptors < 0 else descriptors,
+        "shm_bytes": room.largest_file(DIRECTORY),
+        "memory_bytes": room.free_memory(),
+        "address_bytes": room.free_address_space(),
+        "processes": room.free_processes(),
+        "descriptors": room.ulimit(resource.RLIMIT_NOFILE),
     }
 
 
 def _fits(procs: int, limits: dict[str, int | None]) -> bool:
+    block_bytes = 8 * build(DEFAULT, procs, Constants()).words
     needs = {
-        "shm_bytes": 8 * build(DEFAULT, procs, Constants()).words,
-        "memory_bytes": procs * BYTES_PER_WORKER,
-        "processes": procs,
+        "shm_bytes": block_bytes,
+        "address_bytes": block_bytes,
+        "memory_bytes": block_bytes + procs * BYTES_PER_WORKER,
+        "processes": procs + _HELPERS,
     }
     return all(limit is None or needs.get(name, 0) < limit for name, limit in limits.items())

@@ -29,10 +29,13 @@ def show(found: dict[str, Any]) -> None:
     rows = [
         ("free in /dev/shm (MiB)", limits["shm_bytes"] and limits["shm_bytes"] >> 20),
         ("free memory (MiB)", limits["memory_bytes"] >> 20),
-        ("processes (ulimit -u)", limits["processes"]),
+        ("free addresses (MiB)", limits["address_bytes"] and limits["address_bytes"] >> 20),
+        ("further processes", limits["processes"]),
         ("descriptors (ulimit -n)", limits["descriptors"]),
     ]
     table(("limit", "value"), [(name, "no limit" if value is None else value) for name, value in rows])
+    say()
+    if not found["handles_problem"]:
+        say("Named blocks and seats work.")
     if found["room_for"]:
-        say()
-        say(f"That is room for a run of {found['room_for']:,} processes.")
+        say(f"There is room for a run of {found['room_for']:,} processes.")

@@ -157,7 +157,7 @@ def test_ls_inspect_and_rm_know_agreements_and_monitors(shmcons, names):
             ["agreement", "2", "0"],
             ["monitor", "4", "1"],
         ]
-        assert rows[0].endswith('decided "x"')
+        assert rows[0].endswith(" decided")
         assert rows[1].endswith("1 of 3 slots decided")
         assert "kind='monitor'" in shmcons("peek", names("c"), status=2)
         assert shmcons("rm", names("a"), names("c")) == ""
@@ -191,7 +191,7 @@ def test_names_and_values_stay_text(shmcons, names):
     decide(name, MARKUP)
     for screen in shmcons("ls"), shmcons("inspect", name), on_terminal("ls"), on_terminal("inspect", name):
         assert SPELLED in screen
-        assert 'decided "[bold red]x[/] :smile: ' in screen
+        assert ('decided "[bold red]x[/] :smile: ' in screen) == ("held seats" in screen)
         assert not any(code in screen for code in ("\x1b[2J", "\x1b]", "\x07", "\x9b", "\u202e"))
     assert on_terminal("peek", name).strip() == SPELLED
     assert SPELLED in shmcons("peek", names(MARKUP + "?"), status=2)

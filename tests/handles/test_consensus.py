@@ -158,7 +158,7 @@ def test_a_closed_handle_says_so():
 
 
 def test_handles_leak_nothing():
-    Consensus(2).close()  # starts the resource tracker
+    Consensus(2).close()  # starts the janitor
     gc.collect()
     before = resources()
     for _ in range(50):

@@ -13,7 +13,7 @@ FENCES = {
 VARIANTS = {
     "reduction-successor-republishes": (
         "reduction",
-        "",
+        AGREEMENT,
         "protocols/values/reduction.py",
         (
             "if self.has_published(port, seat, slot):\n            return False",

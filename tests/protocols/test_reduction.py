@@ -9,7 +9,7 @@ from agreement_support import before_line
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shmcons import Constants, ViolationError
+from shmcons import BlockError, Constants, ViolationError
 from shmcons.protocols.binary.registry import BUILT_IN, build
 from shmcons.protocols.values import reduction as reduction_module
 from shmcons.protocols.values.outcomes import SHORT_BYTES
@@ -148,7 +148,7 @@ def test_a_damaged_register_never_sends_a_reader_outside_the_block(register, wor
     table = Table(1, "aspnes-herlihy")
     table.propose(b"value", 0)
     table.port.store(getattr(table.reduction, register), word)
-    with pytest.raises(ValueError, match=r"no seat|do not fit"):
+    with pytest.raises(BlockError, match="damaged"):
         table.reduction.peek(table.port)
 
 

@@ -11,8 +11,8 @@ from shmcons.blocks.seats import Claim
 from shmcons.errors import BlockError, MissingBlockError, SeatError
 from shmcons.handles.agreement.decision import Decision as Decision
 from shmcons.handles.agreement.plan import Plan, new_plan, plan_of, wanted_settings
-from shmcons.handles.agreement.reader import Reader, admit_slot, admit_value
-from shmcons.handles.values import decode
+from shmcons.handles.agreement.reader import Reader, admit_slot
+from shmcons.handles.values import decode, encode
 
 TIMEOUT = 10.0
 
@@ -129,7 +129,7 @@ def _open(
 
 
 def _admit(plan: Plan, value: Any, slot: int) -> tuple[bytes, int]:
-    return admit_value(value, plan.max_bytes), admit_slot(slot, plan.slots)
+    return encode(value, plan.max_bytes), admit_slot(slot, plan.slots)
 
 
 def _take_part(block: Block, plan: Plan, value: Any, slot: int, timeout: float) -> Decision:

@@ -17,5 +17,4 @@ cdef class Reader:
     cpdef peek(self, slot)
 
 
-cpdef bytes admit_value(value, long max_bytes)
 cpdef long admit_slot(slot, long slots) except -1

@@ -7,7 +7,7 @@ compiled. It never stores or shifts its port, so threads can share one.
 from shmcons.arguments import whole
 from shmcons.handles.agreement.decision import Decision
 from shmcons.handles.agreement.plan import Plan
-from shmcons.handles.values import TAG_BYTES, decode, encode
+from shmcons.handles.values import decode, encode
 from shmcons.registers.port import Port
 
 _new_tuple = tuple.__new__  # Decision() itself is a Python frame
@@ -22,23 +22,12 @@ class Reader:
 
     def answer(self, value: object, slot: int) -> Decision | None:
         """As `peek`, but a value that could not be proposed is refused, however late it comes."""
-        admit_value(value, self.max_bytes)
+        encode(value, self.max_bytes)
         return self.peek(slot)
 
     def peek(self, slot: int) -> Decision | None:
         decided = self.outcomes.peek(self.port, admit_slot(slot, self.slots))
         return None if decided is None else _new_tuple(Decision, (decode(decided), False))
-
-
-def admit_value(value: object, max_bytes: int) -> bytes:
-    data = encode(value)
-    size = len(data) - TAG_BYTES
-    if size > max_bytes:
-        raise ValueError(
-            f"the value takes {size:,} bytes, and max_bytes is {max_bytes:,}; "
-            "a larger max_bytes needs a new block"
-        )
-    return data
 
 
 def admit_slot(slot: int, slots: int) -> int:

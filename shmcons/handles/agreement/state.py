@@ -23,14 +23,14 @@ class Progress(NamedTuple):
     registers: int
 
 
-def decisions(block: Block) -> list[Settled]:
+def describe(block: Block) -> dict[str, Any]:
     reduction, port = plan_of(block).reduction, Port(block.registers)
-    winners = ((slot, port.load(reduction.decided + slot) - 1) for slot in range(reduction.slots))
-    return [
-        Settled(slot, seat, decode(reduction.value_of(port, seat, slot)))
-        for slot, seat in winners
-        if seat >= 0
-    ]
+    decisions = []
+    for slot in range(reduction.slots):
+        if word := port.load(reduction.decided + slot):
+            seat = reduction.outcomes.seat_in(word)
+            decisions.append(Settled(slot, seat, decode(reduction.value_of(port, seat, slot))))
+    return {"decisions": decisions}
 
 
 def progress(block: Block, slot: int) -> list[Progress]:

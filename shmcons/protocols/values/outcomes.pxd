@@ -6,7 +6,7 @@ from shmcons.registers.port cimport Port
 
 @cython.final
 cdef class Outcomes:
-    cdef long procs, slots, short_bytes, short_words, long_words, short_values, long_values
+    cdef long procs, slots, max_bytes, short_bytes, short_words, long_words, short_values, long_values
     cdef readonly long decided, published
 
     @cython.locals(decided=long)
@@ -14,5 +14,7 @@ cdef class Outcomes:
 
     @cython.locals(record=long, length=long)
     cpdef bytes value_of(self, Port port, long seat, long slot)
+
+    cpdef long seat_in(self, word) except -1
 
     cpdef long place_of(self, long record, long length)

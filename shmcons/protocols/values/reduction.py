@@ -92,11 +92,11 @@ class Reduction:
         port.store(self.contested + slot, 1)
         port.fence()  # CONTESTED before the load of FIRST; mutant reduction-no-contested-fence
         first = port.load(self.first + slot)
-        candidate = seat if first == EMPTY else first - 1
+        candidate = seat if first == EMPTY else self.outcomes.seat_in(first)
         for place in range(self.bits):
             decided = port.load(self.decided + slot)
             if decided != EMPTY:
-                return decided - 1
+                return self.outcomes.seat_in(decided)
             bit = candidate >> place & 1
             if self.propose_bit(port, slot * self.bits + place, bit, seat) != bit:
                 candidate = self.find_published(port, candidate ^ 1 << place, place + 1, slot)
