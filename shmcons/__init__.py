@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from shmcons.lab.simulate import simulate
     from shmcons.lab.stress import stress
     from shmcons.protocols.binary.constants import Constants
-    from shmcons.sim.scheduler import Scheduler
+    from shmcons.sim.scheduler import Scheduler, SeesValues
 
 __all__ = [
     "Agreement",
@@ -34,6 +34,7 @@ __all__ = [
     "Report",
     "Scheduler",
     "SeatError",
+    "SeesValues",
     "ViolationError",
     "consensus",
     "decide",
@@ -59,7 +60,7 @@ _HOMES = {
     "lab.stress": ("stress",),
     "protocols.binary.constants": ("Constants",),
     "checker.exploration": ("explore",),
-    "sim.scheduler": ("Scheduler",),
+    "sim.scheduler": ("Scheduler", "SeesValues"),
 }
 
 

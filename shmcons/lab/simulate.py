@@ -56,7 +56,7 @@ def simulate(
                 "seed": seed,
                 "inputs": bits,
                 "constants": instance.constants,
-                "regions": instance.regions,
+                "regions": [region[:4] for region in instance.regions],
             }
             journal = stack.enter_context(recording(Path(save), about))
         outcome = Simulation(instance, entrants, scheduler, seed, tso, trace, journal, on_steps).run()

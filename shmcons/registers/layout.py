@@ -15,6 +15,8 @@ class Region(NamedTuple):
     start: int
     shape: tuple[int, ...]
     stage: str
+    role: str = ""
+    """What kind of thing it holds, for the schedules that aim at such things."""
 
     @property
     def size(self) -> int:
@@ -32,12 +34,12 @@ class Layout:
         self.regions: list[Region] = []
         self.words = 0
 
-    def add(self, name: str, *shape: int, stage: str = "") -> Region:
+    def add(self, name: str, *shape: int, stage: str = "", role: str = "") -> Region:
         """A new region; with no shape, of one register. `stage` labels it in a timeline."""
         if any(region.name == name for region in self.regions):
             raise ValueError(f"two regions are named {name!r}")
         lengths = tuple(whole(f"a length of region {name!r}", length) for length in shape)
-        region = Region(name, self.words, lengths, stage or name)
+        region = Region(name, self.words, lengths, stage or name, role)
         if region.size:
             self.regions.append(region)
             self.words = region.stop
