@@ -10,8 +10,11 @@ import fcntl
 import itertools
 import mmap
 import os
+import struct
 
 _MAP_FIXED = 0x10
+_OFD_GETLK, _OFD_SETLK = 36, 37  # some builds of Python lack these names
+_FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
 _marks = itertools.count(1 << 61 | int.from_bytes(os.urandom(7), "little"))
 _mmap = ctypes.CDLL(None, use_errno=True).mmap
 _mmap.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long
@@ -56,6 +59,25 @@ class Descriptor:
         return self._number
 
     __index__ = fileno
+
+    def try_lock(self, start: int, count: int) -> bool:
+        """Write-lock bytes for this open file description, without waiting. A count of 0 has no end."""
+        try:
+            self._control(_OFD_SETLK, fcntl.F_WRLCK, start, count)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+
+    def unlock(self) -> None:
+        self._control(_OFD_SETLK, fcntl.F_UNLCK, 0, 0)
+
+    def lock_over(self, byte: int) -> int:
+        """The count of another description's write lock over this byte, or -1 if there is none."""
+        kind, _, _, count, _ = _FLOCK.unpack(self._control(_OFD_GETLK, fcntl.F_RDLCK, byte, 1))
+        return -1 if kind == fcntl.F_UNLCK else int(count)
+
+    def _control(self, command: int, kind: int, start: int, count: int) -> bytes:
+        return fcntl.fcntl(self, command, _FLOCK.pack(kind, os.SEEK_SET, start, count, 0))
 
     def close(self, close=os.close) -> None:  # type: ignore[no-untyped-def]
         if self.is_ours():

@@ -6,8 +6,9 @@ kernel.py is the interpreted twin, and documents both.
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.exc cimport PyErr_SetFromErrno
+from libc.errno cimport EACCES, EAGAIN, errno as c_errno
 from libc.stdio cimport SEEK_CUR, SEEK_SET
-from posix.fcntl cimport O_CLOEXEC, fcntl, open as open_file
+from posix.fcntl cimport F_RDLCK, F_UNLCK, F_WRLCK, O_CLOEXEC, fcntl, flock, open as open_file
 from posix.mman cimport MAP_FAILED, MAP_POPULATE, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, munmap
 from posix.unistd cimport close, lseek
 
@@ -20,7 +21,18 @@ cdef extern from "fcntl.h":
 cdef extern from "Python.h":
     bytes PyUnicode_EncodeFSDefault(object text)
 
+cdef enum:
+    OFD_GETLK = 36
+    OFD_SETLK = 37
+
 cdef long long last_mark = 1 << 61 | int.from_bytes(os.urandom(7), "little")
+
+
+cdef flock span(short kind, long start, long count) noexcept:
+    cdef flock request
+    request.l_type, request.l_whence, request.l_pid = kind, SEEK_SET, 0
+    request.l_start, request.l_len = start, count
+    return request
 
 
 @cython.final
@@ -58,6 +70,26 @@ cdef class Descriptor:
 
     def __index__(self):
         return self.fileno()
+
+    cpdef bint try_lock(self, long start, long count) except -1:
+        cdef flock request = span(F_WRLCK, start, count)
+        return self.control(OFD_SETLK, &request) == 0
+
+    cpdef unlock(self):
+        cdef flock request = span(F_UNLCK, 0, 0)
+        self.control(OFD_SETLK, &request)
+
+    cpdef long lock_over(self, long byte) except -2:
+        cdef flock request = span(F_RDLCK, byte, 1)
+        self.control(OFD_GETLK, &request)
+        return -1 if request.l_type == F_UNLCK else request.l_len
+
+    cdef int control(self, int command, void *request) except -2:
+        # It keeps the GIL: a thread that lets go of that often, and only for a moment, starves the others.
+        cdef int result = fcntl(self.fileno(), command, request)
+        if result < 0 and (command != OFD_SETLK or c_errno not in (EAGAIN, EACCES)):
+            PyErr_SetFromErrno(OSError)
+        return result
 
     cpdef void close(self) noexcept:
         if self.is_ours():

@@ -8,13 +8,12 @@ cdef set _claims
 
 cdef class Claim:
     cdef readonly Port port
+    cdef Port _newest
     cdef bint _seated
     cdef Descriptor _descriptor
     cdef object _block, _pin, _pid, __weakref__
 
-    cdef bint _lock(self, bytes request) except -1
+    cdef bint _lock(self, long start, long count) except -1
     cpdef release(self)
+    cdef _revoke(self, str reason)
     cpdef _let_go(self, str reason)
-
-
-cdef bytes _request(kind, long seat, long count)

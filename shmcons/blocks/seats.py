@@ -8,9 +8,7 @@ This module is compiled so that no signal handler runs inside it: a `with` block
 """
 
 import os
-import struct
 from collections.abc import Iterable
-from fcntl import F_RDLCK, F_UNLCK, F_WRLCK, fcntl
 from weakref import ref
 
 from shmcons.blocks.block import Block
@@ -18,10 +16,7 @@ from shmcons.blocks.kernel import Descriptor, map_file
 from shmcons.errors import SeatError
 from shmcons.registers.port import Port
 
-_F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # some builds of Python lack these names
-_FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
-_UNLOCK_ALL = _FLOCK.pack(F_UNLCK, os.SEEK_SET, 0, 0, 0)
-
+SUPERSEDED = "a later call has taken over this seat"
 _RELEASED = "this call's seat has been given back"
 _FORKED = "the process forked during this call, and the seat stays with the parent; call again in the child"
 
@@ -37,6 +32,7 @@ class Claim:
 
     def __init__(self, block: Block) -> None:
         self.port = Port(block.registers, int.from_bytes(os.urandom(8), "little"))
+        self._newest: Port | None = None
         self._block, self._pid = block, os.getpid()
         self._descriptor, self._seated = Descriptor(), False
         self._pin: memoryview | None = None
@@ -45,24 +41,37 @@ class Claim:
     def take(self, seats: Iterable[int]) -> int | None:
         """Hold the first of `seats` that is free, and return it. Never waits. A claim holds one seat."""
         for seat in seats:
-            if self._lock(_request(F_WRLCK, seat, 1)):
+            if self._lock(seat, 1):
                 return seat
         return None
 
     def take_all(self) -> bool:
         """Hold every seat at once, if none is held. `is_closing` then tells others from a full house."""
-        return self._lock(_request(F_WRLCK, 0, 0))
+        return self._lock(0, 0)
 
     def holds(self) -> bool:
         """Whether it has taken a seat, and has been neither released nor inherited. No system call."""
         return self._seated
 
+    def newest_port(self) -> Port:
+        """Another port, which dies as `port` does, and also with SUPERSEDED at the next call of this."""
+        block = self._block
+        if block is None:
+            raise SeatError(_RELEASED)
+        port = Port(block.registers)
+        earlier, self._newest = self._newest, port
+        if earlier is not None:
+            earlier.revoke(SUPERSEDED)
+        if not self._seated:
+            port.revoke(_RELEASED)
+        return port
+
     def release(self) -> None:
-        self.port.revoke(_RELEASED)
+        self._revoke(_RELEASED)
         try:
             if self._pid == os.getpid() and self._descriptor.is_ours():
                 # Closing is not enough: a child forked by C code may share the description.
-                fcntl(self._descriptor, _F_OFD_SETLK, _UNLOCK_ALL)
+                self._descriptor.unlock()
         finally:
             self._let_go(_RELEASED)
 
@@ -74,9 +83,9 @@ class Claim:
 
     def __del__(self) -> None:
         if self.port is not None:
-            self.port.revoke("this call's claim was dropped")
+            self._revoke("this call's claim was dropped")
 
-    def _lock(self, request: bytes) -> bool:
+    def _lock(self, start: int, count: int) -> bool:
         if self._pid != os.getpid():
             raise SeatError(_FORKED)
         if self._block is None:
@@ -86,9 +95,7 @@ class Claim:
             if not self._seated and (self._pin is None or not self._descriptor.is_ours()):
                 block.reopen(self._descriptor)
                 self._pin = map_file(self._descriptor, 1)
-            try:
-                fcntl(self._descriptor, _F_OFD_SETLK, request)
-            except (BlockingIOError, PermissionError):
+            if not self._descriptor.try_lock(start, count):
                 return False
             self._descriptor.fileno()  # still ours, so the lock is on the description that we mapped
         except OSError as error:
@@ -96,33 +103,33 @@ class Claim:
         self._seated = True
         return True
 
-    def _let_go(self, reason: str) -> None:
-        self.port.revoke(reason)
+    def _revoke(self, reason: str) -> None:
         self._seated = False
+        self.port.revoke(reason)
+        if self._newest is not None:
+            self._newest.revoke(reason)
+
+    def _let_go(self, reason: str) -> None:
+        self._revoke(reason)
         self._descriptor.close()
         self._pin = self._block = None  # type: ignore[assignment]
 
 
 def is_held(block: Block, seat: int) -> bool:
     """Whether a live process, running or stopped, holds the seat."""
-    return bool(_holder(block, seat)[0] != F_UNLCK)
+    return _lock_over(block, seat) >= 0
 
 
 def is_closing(block: Block) -> bool:
     """Whether one claim holds every seat, by `take_all`."""
-    kind, _, _, length, _ = _holder(block, 0)
-    return bool(kind != F_UNLCK and length == 0)
+    return _lock_over(block, 0) == 0
 
 
-def _holder(block: Block, seat: int) -> "tuple[int, ...]":
+def _lock_over(block: Block, seat: int) -> int:
     try:
-        return _FLOCK.unpack(fcntl(block.descriptor, _F_OFD_GETLK, _request(F_RDLCK, seat, 1)))
+        return block.descriptor.lock_over(seat)
     except OSError as error:
         raise block.failure("look at the seats of", error) from None
-
-
-def _request(kind: int, seat: int, count: int) -> bytes:
-    return _FLOCK.pack(kind, os.SEEK_SET, seat, count, 0)
 
 
 def _forget_parents_claims() -> None:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from shmcons.timeliness.links import Message
-from shmcons.timeliness.memory import Memory
+from shmcons.timeliness.memory import Memory, counter
 
 
 class Deadline:
@@ -45,7 +45,7 @@ class Pings:
     def ping(self, now: int) -> None:
         while self._recent and now - self._recent[0][1] > self._patience:
             self.overdue = self._recent.popleft()[0]
-        self.known[self.seat] += 1
+        self.known[self.seat] = counter(self.known[self.seat]) + 1
         self._port.store(self._address, self.known[self.seat])
         self._recent.append((self.known[self.seat], now))
 

@@ -7,9 +7,13 @@ A record is its length in bytes, then its bytes. Positions count words and never
 import struct
 from collections.abc import Callable
 
+from shmcons.registers.damage import damaged
 from shmcons.registers.payload import words_for
-from shmcons.timeliness.memory import Memory
+from shmcons.timeliness.memory import Memory, counter
 from shmcons.timeliness.plan import Plan
+
+Inbox = dict[tuple[int, int], bytes]
+"""Messages by origin and position, so that reading one again doubles nothing."""
 
 
 class Broadcaster:
@@ -21,12 +25,12 @@ class Broadcaster:
         for origin in range(plan.procs):
             port.store(self._cursor(seat, origin), port.load(plan.ends.start + origin))
 
-    def broadcast(self, data: bytes) -> bool:
-        """False if some held seat has yet to read what this would overwrite."""
-        port, plan, count = self._port, self._plan, words_for(len(data))
+    def broadcast(self, data: bytes, port: Memory | None = None) -> bool:
+        """False if some held seat has yet to read what this would overwrite. `port` serves for this call."""
+        port, plan, count = port or self._port, self._plan, words_for(len(data))
         if 1 + count > plan.log_words:
             raise ValueError(f"a message of {len(data):,} bytes can never fit in the log")
-        end = port.load(plan.ends.start + self._seat)
+        end = counter(port.load(plan.ends.start + self._seat))
         new_end = end + 1 + count
         if new_end - self._reusable > plan.log_words:
             self._reusable = self._oldest_unread()
@@ -38,20 +42,27 @@ class Broadcaster:
         port.store(plan.ends.start + self._seat, new_end)
         return True
 
-    def deliver(self) -> list[tuple[int, bytes]]:
-        """Every new message with its origin, our own included. Each origin's are in the order sent."""
-        port, delivered = self._port, []
+    def deliver(self, inbox: Inbox | None = None) -> list[tuple[int, bytes]]:
+        """Every new message with its origin, our own included. Each origin's are in the order sent.
+
+        What an interrupted call has read stays in `inbox`, and a call with the same one delivers it.
+        """
+        port, inbox = self._port, {} if inbox is None else inbox
         for origin in range(self._plan.procs):
             cursor = self._cursor(self._seat, origin)
             position, end = port.load(cursor), port.load(self._plan.ends.start + origin)
+            if not 0 <= end - position <= self._plan.log_words:
+                raise damaged("a log's end and cursor do not fit together")
             while position < end:
                 length = port.load(self._address(origin, position))
                 count = words_for(length)
+                if position + 1 + count > end:
+                    raise damaged("a message is longer than its log")
                 words = [port.load(self._address(origin, position + 1 + index)) for index in range(count)]
-                delivered.append((origin, struct.pack(f"<{count}Q", *words)[:length]))
+                inbox[origin, position] = struct.pack(f"<{count}Q", *words)[:length]
                 position += 1 + count
                 port.store(cursor, position)
-        return delivered
+        return [(origin, message) for (origin, _), message in inbox.items()]
 
     def _oldest_unread(self) -> int:
         # Our last store of the end, before the look at the seats: whoever takes a seat that we find free

@@ -7,7 +7,8 @@ beat before it, so lateness is measured on the sender's side alone.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shmcons.timeliness.memory import Memory
+from shmcons.registers.damage import damaged
+from shmcons.timeliness.memory import Memory, counter
 
 BEAT, DATA = 0, 1
 
@@ -44,7 +45,7 @@ class Sender(_End):
         super().__init__(port, link)
         self.delay = 0
         """Injected into each message from now on."""
-        self._tail = port.load(link.start + _TAIL)
+        self._tail = counter(port.load(link.start + _TAIL))
         self._last = port.load(link.start + _LAST)
         self._due = port.load(self._slots + (self._tail - 1) % link.capacity * self._stride + _DUE)
 
@@ -73,6 +74,15 @@ class Sender(_End):
         self.try_send(now, payload, BEAT)
         self.vouch(born or now)
 
+    def redate(self, now: int) -> None:
+        """Bring back to the present what a wrong clock has sent: the ring would stand still until then."""
+        due = now + self.delay
+        if self._last > now or self._due > due:
+            for slot in range(self._slots, self._slots + self._capacity * self._stride, self._stride):
+                self._store(slot + _PREV, min(self._load(slot + _PREV), now))
+                self._store(slot + _DUE, min(self._load(slot + _DUE), due))
+            self._last, self._due = min(self._last, now), min(self._due, due)
+
     def vouch(self, until: int) -> None:
         """Declare that every beat up to this time has been sent. Zero says that the sender is away."""
         self._last = until
@@ -82,19 +92,18 @@ class Sender(_End):
 class Receiver(_End):
     """The receiving end."""
 
-    def __init__(self, port: Memory, link: Link) -> None:
-        super().__init__(port, link)
-        self._head = port.load(link.start + _HEAD)
-
     def drain(self, now: int) -> tuple[list[Message], int]:
         """The messages that have arrived, and the horizon: the time of the last beat that is not in transit.
 
         The caller reads `now` first. Then, however long it is paused in here, the horizon is no older than
         it was at that time.
         """
-        load, head = self._load, self._head
+        load = self._load
+        head = load(self._start + _HEAD)  # not kept, so that an interrupt cannot leave two versions of it
         horizon = load(self._start + _LAST)  # before the tail, or it could vouch for a beat that we miss
         tail = load(self._start + _TAIL)
+        if not 0 <= tail - head <= self._capacity:
+            raise damaged("a link's head and tail do not fit together")
         arrived: list[Message] = []
         while head < tail:
             slot = self._slots + head % self._capacity * self._stride
@@ -106,6 +115,5 @@ class Receiver(_End):
             arrived.append((prev, due, load(slot + _KIND), payload))
             head += 1
         if arrived:
-            self._head = head
             self._store(self._start + _HEAD, head)
         return arrived, horizon

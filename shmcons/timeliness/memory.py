@@ -1,6 +1,8 @@
-"""What this package needs of a port."""
+"""What this package needs of a port, and of the words behind it."""
 
 from typing import Protocol
+
+from shmcons.registers.damage import damaged
 
 
 class Memory(Protocol):
@@ -9,3 +11,10 @@ class Memory(Protocol):
     def store(self, address: int, word: int, /) -> None: ...
 
     def fence(self) -> None: ...
+
+
+def counter(word: int) -> int:
+    """A loaded word that is about to be raised, and so must be far from overflowing."""
+    if word >= 1 << 63:
+        raise damaged("a count is past any that a group could reach")
+    return word

@@ -8,6 +8,7 @@ from shmcons.timeliness.extraction import Candidate, Extraction, Solver, lowest
 from shmcons.timeliness.graphs import Graph, solver
 from shmcons.timeliness.memory import Memory
 from shmcons.timeliness.plan import Plan
+from shmcons.timeliness.present import Clock, Present
 
 _MAX_STANDING = 256
 
@@ -19,9 +20,11 @@ class Reading(NamedTuple):
 
 
 class Observer:
-    def __init__(self, port: Memory, plan: Plan) -> None:
+    def __init__(self, port: Memory, plan: Plan, clock: Clock | None = None) -> None:
+        """With a `clock`, stamps from its future are set aside, so that a wrong clock spoils nothing."""
         self._plan = plan
-        self._board = plan.board(port)
+        self._time = Present(clock if plan.scoring == "time" else None, plan.delta // 2)
+        self._board = plan.board(port, self._time)
         self._standing: dict[Hashable, Extraction[Any]] = {}
 
     def leader(self, now: int) -> int | None:

@@ -5,6 +5,7 @@ from shmcons.registers.layout import Layout
 from shmcons.timeliness.board import Board, Scoring
 from shmcons.timeliness.links import Link
 from shmcons.timeliness.memory import Memory
+from shmcons.timeliness.present import Present
 
 MAX_PROCS = 64
 """Every member beats to every other, so memory and total work grow as the square of this."""
@@ -48,5 +49,7 @@ class Plan:
         start = self.links.start + (sender * self.procs + receiver) * self._link_words
         return Link(start, self._link.capacity, self._link.width)
 
-    def board(self, port: Memory) -> Board:
-        return Board(port, self.scores.start, range(self.clocks.start, self.clocks.stop), self.scoring)
+    def board(self, port: Memory, present: Present | None = None) -> Board:
+        return Board(
+            port, self.scores.start, range(self.clocks.start, self.clocks.stop), self.scoring, present
+        )

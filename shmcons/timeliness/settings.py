@@ -8,6 +8,9 @@ from shmcons.timeliness import board
 from shmcons.timeliness.plan import LINK_SLOTS, MAX_PROCS, Plan
 
 MAX_PREDICATES = 64
+CHOSEN = ("procs", "delta", "period", "gamma", "lazy", "predicates")
+"""The settings that members choose. The others are sizes, which the block's creator has fixed."""
+
 _LOG_WORDS = 8192
 _SHORTEST, _LONGEST = 0.001, 3600.0
 
@@ -53,6 +56,16 @@ def plan_of(settings: Mapping[str, Any]) -> Plan:
         link_slots=settings["link_slots"],
         log_words=settings["log_words"],
     )
+
+
+def recorded_plan(settings: Mapping[str, Any]) -> Plan | None:
+    """The plan of a stored block, or None if a setting is unknown, missing or out of range."""
+    try:
+        sizes = {key: whole(key, settings[key], 1) for key in ("link_slots", "log_words")}
+        understood = monitor_settings(**{key: settings[key] for key in CHOSEN}) | sizes
+    except (KeyError, TypeError, ValueError):
+        return None
+    return plan_of(settings) if understood == settings else None
 
 
 def microseconds(seconds: float) -> int:
