@@ -9,6 +9,7 @@ FENCES = {
     "exit-no-fence": ("hand-over", AGREEMENT),
     "alternate-no-fence": ("hand-over", AGREEMENT),
     "race-no-fence": ("race", AGREEMENT),
+    "coin-no-fence": ("coin", "votes were cast"),
     "conciliator-no-flag-fence": ("conciliator", AGREEMENT),
     "conciliator-no-proposal-fence": ("conciliator", AGREEMENT),
     "lean-no-fence": ("lean", AGREEMENT),

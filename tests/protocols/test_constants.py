@@ -1,9 +1,21 @@
+import gzip
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import fields
+from random import Random
+
 import pytest
+from agreement_support import file_of, fresh_name
 from hypothesis import given
 from hypothesis import strategies as st
+from support import ROOT
 
 import shmcons
 from shmcons.protocols.binary.constants import NAMES, Constants
+from shmcons.protocols.binary.registry import BUILT_IN, build, own_constants, rebuild
+
+block_name = pytest.fixture(fresh_name)
 
 
 @given(st.integers(1, 4096))
@@ -40,3 +52,57 @@ def test_any_one_constant_at_its_least_is_still_safe(name):
 def test_a_bad_constant_is_refused_by_name(overrides, error, cause):
     with pytest.raises(error, match=cause):
         shmcons.simulate(constants=Constants(**overrides))
+
+
+@pytest.mark.parametrize("protocol", BUILT_IN)
+def test_constants_at_their_greatest_are_laid_out_or_refused_at_once(protocol):
+    declared, random = BUILT_IN[protocol].tuning.constants, Random(protocol)
+    for _ in range(300):
+        given = {name: each.most for name, each in declared.items() if random.random() < 0.3}
+        with suppress(ValueError):
+            assert build(protocol, random.choice([1, 4096]), Constants(**given)).words <= 1 << 24
+
+
+def test_every_declared_constant_is_a_keyword():
+    declared = {name for each in BUILT_IN.values() for name in each.tuning.constants}
+    assert {field.name for field in fields(Constants)} == declared == set(NAMES)
+
+
+@pytest.mark.parametrize("protocol", ["aumann-bender", "aspnes-herlihy", "conciliator", "lean"])
+def test_stored_blocks_open_after_every_protocol_gains_a_constant(protocol, block_name):
+    stored = ROOT / f"tests/blocks/format_1/{protocol}.gz"
+    file_of(block_name).touch(0o600)
+    file_of(block_name).write_bytes(gzip.decompress(stored.read_bytes()))
+    source = """if True:
+        import sys, shmcons
+        from shmcons.protocols.binary import registry
+        from shmcons.protocols.binary.tuning import Constant, Tuning
+
+        def extended(lay_out, tuning):
+            def lay_out_with_it(procs, layout, constants):
+                layout.add("PADDING", constants["padding"])
+                return lay_out(procs, layout, constants)
+
+            def complete(procs, given):
+                return {"padding": 5, **given, **tuning.resolve(procs, given)}
+
+            constants = {**tuning.constants, "padding": Constant(0, unrecorded=0)}
+            return registry.BuiltIn(lay_out_with_it, Tuning(constants, complete))
+
+        registry.BUILT_IN.update({name: extended(*each) for name, each in registry.BUILT_IN.items()})
+        assert registry.build("lean", 2, shmcons.Constants()).regions[0].size == 5
+        agreement = shmcons.Agreement(sys.argv[1], create=False)
+        assert [agreement.propose("newcomer", slot).value for slot in (1, 8)] == ["gr\\xfcn", "seat 3"]
+    """
+    subprocess.run([sys.executable, "-c", source, block_name], check=True)
+
+
+def test_a_block_records_and_is_judged_by_its_own_protocols_constants_alone():
+    assert own_constants(build("lean", 4, Constants(coins=3))) == {"rival_rounds": 32}
+    assert rebuild("lean", 4, {"rival_rounds": 3, "coins": -1}).constants == {"rival_rounds": 3}
+
+
+@pytest.mark.parametrize("recorded", [{}, {"rival_rounds": -1}, {"rival_rounds": 3, "newer": 1}, [], None])
+def test_a_missing_impossible_or_unknown_constant_is_refused(recorded):
+    with pytest.raises((TypeError, ValueError)):
+        rebuild("lean", 4, recorded)

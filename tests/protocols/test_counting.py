@@ -16,8 +16,11 @@ def values(registers):
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_lemmas_16_and_17_most_inputs_are_written_and_few_are_garbage(schedule):
-    done = run(schedule=schedule, counting_cells=64)
-    assert (done["W.in"][:, 2] != EMPTY).mean() >= 0.6
+    inputs = run(schedule=schedule, counting_cells=64)["W.in"]
+    garbage = inputs.any(axis=1) & (values(inputs) == 0)
+    assert (inputs[:, 2] != EMPTY).mean() >= 0.6
+    assert garbage.mean() <= (1 / 3 if schedule == "hold" else 0.05)
+    assert garbage.any() or schedule != "hold"
 
 
 def test_an_output_is_the_sum_of_all_inputs():

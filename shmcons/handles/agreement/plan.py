@@ -11,7 +11,7 @@ from shmcons.blocks.named import require
 from shmcons.errors import BlockError
 from shmcons.handles.values import TAG_BYTES
 from shmcons.protocols.binary.constants import Constants
-from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in
+from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in, own_constants, rebuild
 from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 
@@ -62,7 +62,7 @@ def plan_of(block: Block) -> Plan:
 
 @lru_cache(maxsize=64)
 def _new_plan(procs: int, slots: int, max_bytes: int, protocol: str) -> Plan:
-    plan = _plan(procs, slots, max_bytes, protocol, Constants())
+    plan = _plan(build(protocol, procs, Constants()), slots, max_bytes)
     # A block that its attachers would lay out differently must never get a name.
     recorded = _recorded_plan(encode_settings(plan.settings))
     if recorded is None or recorded.layout.regions != plan.layout.regions:
@@ -75,15 +75,17 @@ def _recorded_plan(settings_json: bytes) -> Plan | None:
     settings = json.loads(settings_json)
     try:
         shape = wanted_settings(*(settings[key] for key in DEFAULTS))
-        plan = _plan(**shape, constants=Constants(**settings["constants"]))
+        binary = rebuild(shape["protocol"], shape["procs"], settings["constants"])
+        plan = _plan(binary, shape["slots"], shape["max_bytes"])
     except (KeyError, TypeError, ValueError):
         return None
-    return plan if plan.settings == settings else None  # nothing ignored, and nothing taken from a default
+    # `rebuild` has judged the constants. Of the rest, nothing is ignored or taken from a default.
+    return plan if plan.settings == {**settings, "constants": plan.settings["constants"]} else None
 
 
-def _plan(procs: int, slots: int, max_bytes: int, protocol: str, constants: Constants) -> Plan:
+def _plan(binary: Instance, slots: int, max_bytes: int) -> Plan:
+    procs, layout = binary.procs, Layout()
     _limit(procs * slots * max_bytes)  # first, so that every address fits a C long
-    binary, layout = build(protocol, procs, constants), Layout()
     reduction = Reduction(
         procs,
         layout,
@@ -92,8 +94,8 @@ def _plan(procs: int, slots: int, max_bytes: int, protocol: str, constants: Cons
         slots,
     )
     _limit(8 * layout.words)
-    shape = {"procs": procs, "slots": slots, "max_bytes": max_bytes, "protocol": protocol}
-    settings = {"kind": KIND, **shape, "constants": binary.constants}
+    shape = {"procs": procs, "slots": slots, "max_bytes": max_bytes, "protocol": binary.name}
+    settings = {"kind": KIND, **shape, "constants": own_constants(binary)}
     return Plan(settings, slots, max_bytes, binary, reduction, layout)
 
 

@@ -21,6 +21,8 @@ CHECKS = (
     full("hand-over", 3, "1 output", aumann_bender.hand_over, bit=1, restarts=2),
     quick("race", 2, "8 rounds", race.race, rounds=8),
     full("race", 3, "4 rounds", race.race, rounds=4),
+    quick("coin", 2, "1 toss", race.coin, batches=0),
+    full("coin", 3, "the end of 1 toss", race.coin, batches=2),
     quick("conciliator", 2, "2 rounds", rivals.conciliator, rounds=2, restarts=ANY),
     full("conciliator", 2, "2 rounds, race of 3", rivals.conciliator, rounds=2, restarts=ANY, race_rounds=3),
     full("conciliator", 3, "2 rounds", rivals.conciliator, rounds=2, restarts=1),
@@ -31,8 +33,8 @@ CHECKS = (
 )
 
 PARTS_OF = {
-    "aumann-bender": ("write-once", "votes", "witness", "hand-over", "race"),
-    "aspnes-herlihy": ("race",),
-    "conciliator": ("conciliator", "race"),
-    "lean": ("lean", "race"),
+    "aumann-bender": ("write-once", "votes", "witness", "hand-over", "race", "coin"),
+    "aspnes-herlihy": ("race", "coin"),
+    "conciliator": ("conciliator", "race", "coin"),
+    "lean": ("lean", "race", "coin"),
 }

@@ -1,5 +1,6 @@
-"""The race, with any coin at all and a bound on rounds."""
+"""The race, with any coin at all and a bound on rounds; and its shared coin."""
 
+from array import array
 from collections.abc import Callable, Hashable
 
 from shmcons.checker.graph import call
@@ -8,7 +9,7 @@ from shmcons.checker.system import Role, Snapshot, System
 from shmcons.errors import IncompleteError
 from shmcons.lab.checks.scenario import ANY, EACH_BIT_WINS, Racing, Scenario, consensus
 from shmcons.protocols.binary.cells import UNDECIDED
-from shmcons.protocols.binary.coin import Coin
+from shmcons.protocols.binary.coin import Coin, SharedCoin
 from shmcons.protocols.binary.race import Race
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
@@ -69,3 +70,36 @@ def race(procs: int, rounds: int) -> Scenario:
     system = System(proposers(procs, bounded.enter), (0,) * layout.words, restarts=ANY)
     sometimes = {**EACH_BIT_WINS, "the last round is reached": bounded.is_in_last_round}
     return Scenario(system, layout.regions, consensus, sometimes)
+
+
+def coin(procs: int, batches: int) -> Scenario:
+    """Past the quorum, each seat casts at most one batch. The coin's odds and its word both need that.
+
+    The search starts with `batches` from each seat already cast.
+    """
+    layout = Layout()
+    shared = SharedCoin(procs, layout)
+    quorum, words = procs * procs, array("Q", [0] * procs)
+    for seat in list(range(procs)) * batches:
+        shared.cast(Port(words), words[seat], seat)
+    most = (
+        quorum - (procs - 1) * batches * shared.batch
+    )  # of our own: any collect then ends the loop
+
+    def cast(snapshot: Snapshot) -> int:
+        return sum(shared.flips_in(word) for word in snapshot.words)
+
+    def judge(snapshot: Snapshot) -> str | None:
+        if cast(snapshot) >= quorum + procs * shared.batch:
+            return f"{cast(snapshot)} votes were cast, where the quorum is {quorum}"
+        return None
+
+    def vote(port: Port, mine: int, seat: int) -> Hashable:
+        """The loop of `SharedCoin.vote`, a batch at a time."""
+        if shared.flips_in(mine) < most and shared.is_short(shared.collect(port, 0)):
+            return call(vote, shared.cast(port, mine, seat), seat)
+        return None
+
+    seats = [[Role(call(vote, words[seat], seat), "votes")] for seat in range(procs)]
+    sometimes = {"votes are cast past the quorum": lambda snapshot: cast(snapshot) > quorum}
+    return Scenario(System(seats, tuple(words)), layout.regions, judge, sometimes)

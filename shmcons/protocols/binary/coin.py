@@ -39,17 +39,28 @@ class SharedCoin(Coin):
         if mine >> TAG_SHIFT != round:
             mine = round << TAG_SHIFT
         counts = self.collect(port, round)
-        while counts != OVERTAKEN and counts >> COUNT_BITS < self.procs * self.procs:
-            for _ in range(self.batch):
-                mine += COUNT_MASK + 1 + port.below(2)
-                port.store(self.votes + seat, mine)
-                port.fence()  # a buffer must not hide more votes than a stopped process could
+        while self.is_short(counts):
+            mine = self.cast(port, mine, seat)
             counts = self.collect(port, round)
         if counts != OVERTAKEN:
             counts = self.collect(port, round)
         if counts == OVERTAKEN:
             return port.below(2)
         return 2 * (counts & COUNT_MASK) > counts >> COUNT_BITS
+
+    def is_short(self, counts: int) -> int:
+        return counts != OVERTAKEN and counts >> COUNT_BITS < self.procs * self.procs
+
+    def cast(self, port: Port, mine: int, seat: int) -> int:
+        """Add a batch of votes to our word."""
+        for _ in range(self.batch):
+            mine += COUNT_MASK + 1 + port.below(2)
+            port.store(self.votes + seat, mine)
+            port.fence()  # or a buffer hides more votes than a stop could; mutant coin-no-fence
+        return mine
+
+    def flips_in(self, word: int) -> int:
+        return word >> COUNT_BITS & COUNT_MASK
 
     def collect(self, port: Port, round: int) -> int:
         """This round's (flips, ones) over all seats, or OVERTAKEN if a later round has replaced some."""

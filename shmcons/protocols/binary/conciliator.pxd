@@ -1,6 +1,6 @@
 from shmcons.registers.port cimport Port, Proposer
 
-cdef long EMPTY, ZERO
+cdef long EMPTY, ONE, ZERO
 
 
 cdef class Conciliator(Proposer):

@@ -5,7 +5,7 @@ bit leaves everyone else in that round with the same bit, so the race that follo
 decide no other. Nothing depends on who a process is, so a successor is just one more process.
 """
 
-from shmcons.protocols.binary.cells import EMPTY, ZERO
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO, damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 
@@ -28,8 +28,10 @@ class Conciliator(Proposer):
             if proposal == EMPTY:
                 port.store(self.proposals + round, ZERO + bit)
                 port.fence()  # the proposal before the other flag; mutant conciliator-no-proposal-fence
-            else:
+            elif proposal in (ZERO, ONE):
                 bit = proposal - ZERO
+            else:
+                raise damaged("PROPOSAL")
             if port.load(flags + 1 - bit) == EMPTY:
                 return bit
             bit = self.conciliate(port, self.choices + round, bit)
@@ -37,13 +39,17 @@ class Conciliator(Proposer):
         return self.backup.decide(port, bit, seat)
 
     def conciliate(self, port: Port, register: int, bit: int) -> int:
-        """Write with a probability that doubles each time, so that often just one process does."""
+        """Write with a probability that doubles each time, so that often just one process does.
+
+        Either bit is safe to return, and a lone writer reads its own bit anyway, so there is no fence.
+        """
         eagerness = 1
         choice = port.load(register)
         while choice == EMPTY:
             if port.below(2 * self.procs) < eagerness:
                 port.store(register, ZERO + bit)
-                port.fence()  # so as to read the last store, rather than our own buffered one
             eagerness *= 2
             choice = port.load(register)
+        if choice not in (ZERO, ONE):
+            raise damaged("CHOICE")
         return choice - ZERO

@@ -4,7 +4,7 @@ A process that marks round r and finds the other side's round r - 1 unmarked dec
 mark the other side's round r, so all who finish the last round take the decided bit into the backup.
 """
 
-from shmcons.protocols.binary.cells import EMPTY
+from shmcons.protocols.binary.cells import EMPTY, damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 
@@ -20,6 +20,8 @@ class Lean(Proposer):
             marks = self.marks + 2 * round
             zero_marked = port.load(marks)
             one_marked = port.load(marks + 1)
+            if (zero_marked | one_marked) >> 1 != 0:
+                raise damaged("MARK")
             if zero_marked != one_marked:
                 bit = one_marked
             port.store(marks + bit, 1)

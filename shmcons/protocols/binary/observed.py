@@ -4,7 +4,7 @@ V and the witnesses are candidates, not decisions, so each decider publishes its
 reads these registers: that would make them hot.
 """
 
-from shmcons.protocols.binary.cells import EMPTY, ZERO
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO, damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -20,5 +20,7 @@ class Decided:
     def peek(self, port: Port) -> int | None:
         for address in range(self.region.start, self.region.stop):
             if (cell := port.load(address)) != EMPTY:
+                if cell not in (ZERO, ONE):
+                    raise damaged("DECIDED")
                 return cell - ZERO
         return None

@@ -6,7 +6,7 @@ before it can draw level. A turn keeps nothing outside ROUND[seat], so a success
 """
 
 from shmcons.errors import IncompleteError
-from shmcons.protocols.binary.cells import EMPTY, UNDECIDED, ZERO
+from shmcons.protocols.binary.cells import EMPTY, UNDECIDED, ZERO, damaged
 from shmcons.protocols.binary.coin import Coin
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
@@ -34,14 +34,14 @@ class Race(Proposer):
         return 0
 
     def turn(self, port: Port, seat: int) -> int:
-        mine = port.load(self.rounds + seat)
+        mine = self.standing(port, seat)
         round, preference = mine >> 2, mine & 3
         top, leaders_prefer = round, preference
         contested = False
         for other in range(self.procs):
             if other == seat:
                 continue
-            theirs = port.load(self.rounds + other)
+            theirs = self.standing(port, other)
             if theirs & 3 != preference and theirs >> 2 > round - 2:
                 contested = True
             if theirs >> 2 > top:
@@ -54,9 +54,17 @@ class Race(Proposer):
             self.publish(port, seat, round + 1, leaders_prefer)
         elif preference != EMPTY:
             self.publish(port, seat, round, EMPTY)  # warn the others before switching
+        elif top > round + 1:  # split leaders this far ahead: our round's shared coin has failed already
+            self.publish(port, seat, round + 1, ZERO + port.below(2))
         else:
             self.publish(port, seat, round + 1, ZERO + self.coin.toss(port, round, seat))
         return UNDECIDED
+
+    def standing(self, port: Port, seat: int) -> int:
+        word = port.load(self.rounds + seat)
+        if word < 0 or word >> 2 > self.last_round or word & 3 == 3:
+            raise damaged("ROUND")
+        return word
 
     def publish(self, port: Port, seat: int, round: int, preference: int) -> int:
         if round > self.last_round:

@@ -1,17 +1,19 @@
 """Protocols by name. Drivers are handed an Instance, and know no protocol by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from shmcons.arguments import MAX_PROCS, whole
+from shmcons.protocols.binary.aumann_bender import tuning as aumann_bender
 from shmcons.protocols.binary.aumann_bender.protocol import AumannBender
 from shmcons.protocols.binary.coin import SharedCoin
 from shmcons.protocols.binary.conciliator import Conciliator
-from shmcons.protocols.binary.constants import MAX_WORDS, Constants
+from shmcons.protocols.binary.constants import NAMES, Constants
 from shmcons.protocols.binary.lean import Lean
 from shmcons.protocols.binary.race import Race
+from shmcons.protocols.binary.tuning import MAX_WORDS, NO_CONSTANTS, RIVAL_ROUNDS, Tuning
 from shmcons.registers.layout import Layout, Region
 from shmcons.registers.port import ENGINE, Port, Proposer
 
@@ -19,6 +21,7 @@ DEFAULT = "aumann-bender"
 
 # Each round ends the race with probability 1/10 or more, so a process that lasts this many has hung.
 _RACE_ROUNDS = 200
+_SPARE_STEPS = 100_000  # where no budget bounds the random walks of the main path
 _USER_STEPS = 1_000_000
 
 
@@ -39,6 +42,21 @@ class Instance(NamedTuple):
     @property
     def words(self) -> int:
         return self.regions[-1].stop if self.regions else 0
+
+
+class BuiltIn(NamedTuple):
+    lay_out: Callable[[int, Layout, dict[str, int]], tuple[Proposer, int]]
+    """(procs, layout, its own constants) -> the protocol and its typical steps."""
+    tuning: Tuning
+
+
+class _BoundedLayout(Layout):
+    """Refuses the first region past the limit, before an address can overflow a C long."""
+
+    def add(self, name: str, *shape: int, **labels: str) -> Region:
+        region = super().add(name, *shape, **labels)
+        _check_size(self.words)
+        return region
 
 
 def _race(procs: int, layout: Layout) -> Race:
@@ -63,10 +81,10 @@ def _lean(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Propos
 
 
 BUILT_IN = {
-    DEFAULT: _aumann_bender,
-    "aspnes-herlihy": _aspnes_herlihy,
-    "conciliator": _conciliator,
-    "lean": _lean,
+    DEFAULT: BuiltIn(_aumann_bender, aumann_bender.TUNING),
+    "aspnes-herlihy": BuiltIn(_aspnes_herlihy, NO_CONSTANTS),
+    "conciliator": BuiltIn(_conciliator, RIVAL_ROUNDS),
+    "lean": BuiltIn(_lean, RIVAL_ROUNDS),
 }
 
 
@@ -82,8 +100,25 @@ def build(name: str, procs: int, constants: Constants) -> Instance:
     """The built-in protocol of this name, or a user's own as 'module:Class'."""
     procs = whole("procs", procs, 1, MAX_PROCS)
     if isinstance(name, str) and ":" in name:
-        return _fit(_users_own(name, procs))
-    return _fit(_built_in(check_built_in(name), procs, constants))
+        return _users_own(name, procs)
+    return _built_in(check_built_in(name), procs, constants)
+
+
+def own_constants(instance: Instance) -> dict[str, int]:
+    """What a block records of a built-in protocol. A report gives every protocol's constants."""
+    return {name: instance.constants[name] for name in BUILT_IN[instance.name].tuning.constants}
+
+
+def rebuild(name: Any, procs: Any, recorded: Any) -> Instance:
+    """A built-in protocol as a block records it; a ValueError or TypeError if this release cannot run that.
+
+    Other protocols' constants, which the first blocks record too, are ignored. An unknown one is refused:
+    it may be this protocol's own, from a later release.
+    """
+    tuning, procs = BUILT_IN[check_built_in(name)].tuning, whole("procs", procs, 1, MAX_PROCS)
+    if not isinstance(recorded, Mapping) or recorded.keys() - {*NAMES, *tuning.constants}:
+        raise ValueError("this release does not know all of these constants")
+    return _lay_out(name, procs, tuning.recall(procs, recorded))
 
 
 def import_class(name: str) -> Any:
@@ -96,12 +131,17 @@ def import_class(name: str) -> Any:
 
 @lru_cache(maxsize=64)
 def _built_in(name: str, procs: int, overrides: Constants) -> Instance:
-    layout, constants = Layout(), overrides.resolve(procs)
-    protocol, typical = BUILT_IN[name](procs, layout, constants)
-    # The budget is looked at once a round, and a round's steps are a small product of constants.
-    longest_round = layout.words * max(value for key, value in constants.items() if key != "budget")
+    own = BUILT_IN[name].tuning.resolve(procs, overrides.overrides())
+    return _lay_out(name, procs, own)._replace(constants=overrides.resolve(procs))
+
+
+def _lay_out(name: str, procs: int, constants: dict[str, int]) -> Instance:
+    layout = _BoundedLayout()
+    protocol, typical = BUILT_IN[name].lay_out(procs, layout, constants)
+    # A budget is looked at once a round, and a round's steps are a small product of constants.
+    longest_round = layout.words * max([16, *(value for key, value in constants.items() if key != "budget")])
     race = _RACE_ROUNDS * procs * procs * (procs.bit_length() + 8)
-    most = min(constants["budget"] + longest_round + race, 1 << 62)
+    most = min(constants.get("budget", _SPARE_STEPS) + longest_round + race, 1 << 62)
     return Instance(name, procs, constants, tuple(layout.regions), protocol.propose, ENGINE, typical, most)
 
 
@@ -113,12 +153,12 @@ def _users_own(name: str, procs: int) -> Instance:
     except Exception as error:
         needs = "__init__(procs, layout) and propose(port, bit, seat)"
         raise ValueError(f"{name} needs {needs}: {type(error).__name__}: {error}") from error
+    _check_size(layout.words)
     typical = whole("typical_steps", getattr(protocol, "typical_steps", 16), 1)
     most = whole("max_steps", getattr(protocol, "max_steps", _USER_STEPS), 1, 1 << 62)
     return Instance(name, procs, {}, tuple(layout.regions), propose, "interpreted", typical, most)
 
 
-def _fit(instance: Instance) -> Instance:
-    if instance.words > MAX_WORDS:
-        raise ValueError(f"that needs {instance.words:,} registers, and the limit is {MAX_WORDS:,}")
-    return instance
+def _check_size(words: int) -> None:
+    if words > MAX_WORDS:
+        raise ValueError(f"that needs at least {words:,} registers, and the limit is {MAX_WORDS:,}")

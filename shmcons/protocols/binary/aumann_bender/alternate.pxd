@@ -3,7 +3,7 @@ cimport cython
 from shmcons.protocols.binary.aumann_bender.exit_stage cimport ExitStage
 from shmcons.registers.port cimport Port, Proposer
 
-cdef long EMPTY, ZERO
+cdef long EMPTY, ONE, ZERO
 
 
 @cython.final

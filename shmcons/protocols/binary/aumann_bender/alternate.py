@@ -5,7 +5,7 @@ race with that bit (Lemma 21), and the race can decide no other.
 """
 
 from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
-from shmcons.protocols.binary.cells import EMPTY, ZERO
+from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO, damaged
 from shmcons.registers.port import Port, Proposer
 
 
@@ -24,6 +24,8 @@ class Alternate(Proposer):
         port.fence()  # the erase before the loads of V; mutant alternate-no-fence
         for seat in range(self.exit_stage.procs):
             candidate = port.load(self.exit_stage.candidates + seat)
-            if candidate != EMPTY:
+            if candidate in (ZERO, ONE):
                 return candidate - ZERO  # only a candidate: its writer may not have exited
+            if candidate != EMPTY:
+                raise damaged("V")
         return bit

@@ -6,9 +6,19 @@ that differ from it in digit k alone, so one path joins each input to each outpu
 
 import math
 
-from shmcons.protocols.binary.constants import radices
-
 _MAX_LEVELS = 32  # the length of the C arrays in the sidecar
+
+
+def radices(cells: int, radix: int) -> list[int]:
+    """A butterfly's fan-in at each level: all near `radix`, with a product of `cells` or a little more."""
+    depth = max(1, round(math.log(cells, radix)))
+    while True:
+        fan_ins = [max(2, int(cells ** (1 / depth)))] * depth
+        while math.prod(fan_ins) < cells:
+            fan_ins[fan_ins.index(min(fan_ins))] += 1
+        if round(math.log(math.prod(fan_ins), radix)) <= depth:  # so that the product gives the same list
+            return fan_ins
+        depth += 1
 
 
 class Butterfly:

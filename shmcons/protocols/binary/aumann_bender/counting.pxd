@@ -5,7 +5,7 @@ from shmcons.protocols.binary.aumann_bender.procedure cimport Procedure
 from shmcons.protocols.binary.aumann_bender.write_once cimport WriteOnceArray
 from shmcons.registers.port cimport Port
 
-cdef long BIAS, EMPTY, ZERO
+cdef long BIAS, EMPTY, ONE, ZERO
 
 
 @cython.final

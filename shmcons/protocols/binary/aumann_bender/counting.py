@@ -9,7 +9,7 @@ A scheduler can spoil a few inputs for each process (Lemma 16), so level 0 has s
 from shmcons.protocols.binary.aumann_bender.butterfly import Butterfly
 from shmcons.protocols.binary.aumann_bender.procedure import Procedure
 from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
-from shmcons.protocols.binary.cells import BIAS, EMPTY, ZERO
+from shmcons.protocols.binary.cells import BIAS, EMPTY, ONE, ZERO, damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -46,13 +46,18 @@ class Counting(Procedure):
     def fill(self, port: Port, level: int, cell: int, seat: int) -> int:
         if level == 0:
             vote = port.load_any(self.votes, self.vote_cells)
+            if vote not in (EMPTY, ZERO, ONE):
+                raise damaged("C")
             if vote != EMPTY:
                 self.inputs.write(port, cell, 2 * (vote - ZERO) - 1, seat)
-        elif level < self.wiring.depth:
-            address = self.middle + (level - 1) * self.wiring.width + cell
-            port.store(address, BIAS + self.sum_predecessors(port, level, cell))
+            return 0
+        total = self.sum_predecessors(port, level, cell)
+        if not -self.inputs.count <= total <= self.inputs.count:
+            raise damaged("W.in or W.mid")
+        if level < self.wiring.depth:
+            port.store(self.middle + (level - 1) * self.wiring.width + cell, BIAS + total)
         else:
-            self.outputs.write(port, cell, self.sum_predecessors(port, level, cell), seat)
+            self.outputs.write(port, cell, total, seat)
         return 0
 
     def sum_predecessors(self, port: Port, level: int, cell: int) -> int:

@@ -6,6 +6,7 @@ and a reading that is undefined, or earlier than the last, leaves the process in
 """
 
 from shmcons.protocols.binary.aumann_bender.clock import Clock
+from shmcons.protocols.binary.cells import damaged
 from shmcons.registers.port import Port
 
 
@@ -28,6 +29,8 @@ class FoldedClock(Clock):
         """One more than the first sampled value if `percent` of the sample shares it, and otherwise 0."""
         first = self.start + array * self.cells
         candidate = port.load_any(first, self.cells)
+        if candidate >> 60 != 0:
+            raise damaged("a clock")
         matches = 1
         for _ in range(self.sample - 1):
             matches += port.load_any(first, self.cells) == candidate

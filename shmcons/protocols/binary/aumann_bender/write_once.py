@@ -4,7 +4,7 @@ A writer claims the words in turn, and gives up on any sign of another writer. E
 equal words finds the same tag (Lemma 15), though a late writer can turn a valid register into garbage.
 """
 
-from shmcons.protocols.binary.cells import BIAS, EMPTY
+from shmcons.protocols.binary.cells import BIAS, EMPTY, damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -42,6 +42,8 @@ class WriteOnceArray:
         tag = port.load(first)
         if tag in (EMPTY, ERASED) or port.load(first + 1) != tag or port.load(first + 2) != tag:
             return EMPTY
+        if not 0 < tag >> SEAT_BITS < 2 * BIAS:
+            raise damaged("W.out")
         return tag
 
     def value_of(self, tag: int) -> int:
