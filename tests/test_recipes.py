@@ -8,9 +8,11 @@ import socket
 import subprocess
 import sysconfig
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 from agreement_support import file_of
 from support import ROOT, eventually
@@ -30,7 +32,9 @@ def lay_out(heading, place):
     (section,) = [section for section in sections if section.startswith(heading)]
     *files, command = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
     for text in files:
-        (place / text.splitlines()[0].removeprefix("# ")).write_text(text)
+        file = place / text.splitlines()[0].removeprefix("# ")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
     path = f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"
     return command, {"cwd": place, "env": {"PATH": path, "HOME": str(place), "TMPDIR": str(place)}}
 
@@ -63,6 +67,39 @@ def test_gunicorn_workers_and_their_replacements_share_one_key(place):
     block.unlink(missing_ok=True)
     assert len(set(signatures.values())) == 1
     assert not left
+
+
+@pytest.mark.parametrize("leaving", ["old", "new"])
+def test_the_key_outlasts_an_upgrade_of_gunicorn_whichever_master_leaves(place, leaving):
+    command, options = lay_out("gunicorn", place)
+    block, pid_file = file_of(f"{place}: signing key"), place / "pid.2"
+    line = [*shlex.split(command), "--workers=1", "--pid=pid"]
+
+    def has_ended(master):
+        with suppress(psutil.NoSuchProcess):
+            return master.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    with psutil.Popen(line, stderr=subprocess.DEVNULL, **options) as old:
+        masters = [old]
+        try:
+            _, signature = eventually(lambda: get(place / "app.sock"))
+            old.send_signal(signal.SIGUSR2)
+            masters.append(
+                psutil.Process(int(eventually(lambda: pid_file.exists() and pid_file.read_text())))
+            )
+            eventually(masters[1].children)
+            goes = masters[leaving == "new"]
+            goes.send_signal(signal.SIGINT)
+            eventually(lambda: has_ended(goes))
+            assert block.exists()
+            assert eventually(lambda: get(place / "app.sock"))[1] == signature
+        finally:
+            for master in masters:
+                with suppress(psutil.NoSuchProcess):
+                    master.send_signal(signal.SIGINT)
+            eventually(lambda: all(map(has_ended, masters)))
+            block.unlink(missing_ok=True)
 
 
 def test_xdist_workers_share_one_dataset(place):

@@ -4,18 +4,24 @@ import gc
 import itertools
 import os
 import random
+import resource
+import runpy
+import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 
 import pytest
-from agreement_support import Child, before_line, close_shortcut, file_of, fresh_name, python
+from agreement_support import PACKAGE, Child, before_line, close_shortcut, file_of, fresh_name, python
 
-from shmcons import Agreement, BlockError, Consensus, Error, SeatError, decide
+from shmcons import Agreement, BlockError, Consensus, Error, Monitor, SeatError, decide
+from shmcons.blocks.block import attach
 from shmcons.blocks.named import open_named
+from shmcons.blocks.owned import create_nameless
 from shmcons.blocks.seats import Claim, is_held
-from shmcons.registers.port import ENGINE
+from shmcons.registers.port import ENGINE, Port
 
 name = pytest.fixture(fresh_name)
 compiled = pytest.mark.skipif(ENGINE != "compiled", reason="a handler can run inside interpreted clean-up")
@@ -247,3 +253,55 @@ def test_a_python_built_without_linuxs_constants_works(name):
         print(shmcons.decide(sys.argv[1], 7))
     """
     assert python(source, name) == "7\n"
+
+
+def test_a_consensus_writes_to_no_descriptor_that_a_daemon_has_reused():
+    source = """if True:
+        import os, tempfile, shmcons
+        before = shmcons.Consensus(2)
+        os.closerange(3, 100)
+        files = [tempfile.TemporaryFile() for _ in range(20)]
+        with shmcons.Consensus(2) as after:
+            print(after.propose(1, seat=0), end=" ")
+        before.close()
+        del before, after
+        print({os.fstat(file.fileno()).st_size for file in files})
+        [file.close() for file in files]
+    """
+    assert python(source) == "1 {0}\n"
+
+
+def test_a_nameless_block_has_no_file_and_its_creators_children_attach_it():
+    block = create_nameless({"kind": "run"}, 1)
+    assert os.stat(block.path).st_nlink == 0
+    Child(lambda: Port(attach(block.path).registers).store(0, 7)).result()
+    assert Port(block.registers).load(0) == 7
+
+
+def test_handles_work_with_more_than_1024_descriptors_open(name):
+    def crowded():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))
+        while os.dup(2) < 1100:
+            pass
+        with Consensus(2) as consensus, Monitor(f"{name} group", 1) as monitor:
+            monitor.remove()
+            return decide(name, 5), consensus.propose(1, seat=0), monitor.leader()
+
+    assert Child(crowded).result() == (5, 1, 0)
+
+
+def test_a_32_bit_python_is_refused(monkeypatch):
+    interpreted = runpy.run_path(f"{PACKAGE}/registers/port.py")
+    monkeypatch.setattr(sys, "maxsize", 2**31 - 1)
+    with pytest.raises(Error, match="32-bit Python"):
+        interpreted["check_machine"]()
+
+
+def test_the_interpreted_engine_keeps_the_same_promises(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    chosen = "daemonised or number or outlasts or standard_stream or port_is_dead or change_of_user or reused"
+    line = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    which = [sys.executable, "-c", "import shmcons.blocks.kernel as kernel; print(kernel.__file__)"]
+    assert subprocess.check_output(which, cwd=tmp_path, text=True).endswith("kernel.py\n")

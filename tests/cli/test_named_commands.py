@@ -1,14 +1,16 @@
 import json
 import os
 import pty
+import secrets
 import subprocess
 from functools import partial
+from pathlib import Path
 
 import pytest
 from agreement_support import close_shortcut, file_of, fresh_name, fresh_names, python, stopped_in_seat
 from support import COMMAND, command, eventually, refusal
 
-from shmcons import Agreement, Monitor, decide
+from shmcons import Agreement, Consensus, Monitor, decide
 from shmcons.cli.main import main
 
 name = pytest.fixture(fresh_name)
@@ -163,6 +165,40 @@ def test_ls_inspect_and_rm_know_agreements_and_monitors(shmcons, names):
         assert shmcons("rm", names("a"), names("c")) == ""
     listed = [block["name"] for block in shmcons("ls", "--json")["blocks"]]
     assert [each for each in listed if each.startswith(names())] == [names("b")]
+
+
+def test_rm_warns_while_members_are_alive(name, capsys):
+    with Monitor(name, 4, seat=2):
+        assert main(["rm", name]) == 0
+    assert "warning: live processes hold seats 2 of" in capsys.readouterr().err
+    Monitor(name, 4).close()
+    assert (main(["rm", name]), capsys.readouterr().err) == (0, "")
+
+
+def test_inspect_summarises_many_slots_and_shows_the_one_asked_for(shmcons, name):
+    with Agreement(name, procs=1, slots=1000, max_bytes=16) as agreement:
+        for slot in range(1000):
+            agreement.propose(f"value {slot}", slot)
+    screen = shmcons("inspect", name, "--slot", 777)
+    assert "1,000 of 1,000 slots decided" in screen and "and 979 more" in screen
+    assert screen.count('"value ') == 21 and '"value 777"' in screen
+    assert len(shmcons("inspect", name, "--json")["decisions"]) == 1000
+
+
+def test_an_owned_block_that_was_left_behind_shows_and_can_be_removed(shmcons):
+    with Consensus(2) as consensus:
+        whole = Path(consensus._block.path)
+        unfilled = whole.with_name(f"shmcons_{secrets.token_hex(8)}")
+        unfilled.touch(0o600)
+        try:
+            found = shmcons("ls", "--json")
+            assert (whole.name, "consensus") in [(block["name"], block["kind"]) for block in found["blocks"]]
+            assert any(unfilled.name in problem for problem in found["problems"])
+            assert "consensus, goes when its creator ends" in shmcons("inspect", whole.name)
+            shmcons("rm", whole.name, unfilled.name)
+            assert not whole.exists() and not unfilled.exists()
+        finally:
+            unfilled.unlink(missing_ok=True)
 
 
 def test_rm_goes_on_past_a_missing_name(shmcons, names):

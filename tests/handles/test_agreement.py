@@ -108,6 +108,7 @@ def test_a_refused_proposal_writes_nothing_however_late_it_comes(name):
         (ValueError, "limit", 1, {"slots": 10**6, "max_bytes": 1}),
         (ValueError, "choose from", 1, {"protocol": "os:system"}),
         (ValueError, "timeout", 1, {"timeout": -1}),
+        (ValueError, "timeout", 1, {"timeout": 10**400}),
         (TypeError, "timeout", 1, {"timeout": "1"}),
         (BlockError, "no block named", 1, {"create": False}),
     ],

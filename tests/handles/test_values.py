@@ -1,11 +1,13 @@
 import collections
 import enum
 import pickle
+from functools import reduce
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from shmcons import BlockError
 from shmcons.handles.values import MAX_DEPTH, decode, encode
 
 TEXT = st.text(st.characters(exclude_categories=()))
@@ -77,3 +79,26 @@ def test_nesting_is_limited_and_a_cycle_is_refused():
 def test_a_pickle_stays_bytes():
     data = pickle.dumps(print)
     assert decode(encode(data)) == data
+
+
+@pytest.mark.parametrize(
+    "leaf", [[], "x" * 1000, 10**1000, {"k" * 1000: None}], ids=lambda leaf: str(leaf)[:5]
+)
+def test_a_value_that_shares_its_parts_is_refused_without_being_spelled_out(leaf):
+    endless = reduce(lambda part, _: [part, part], range(90), leaf)
+    with pytest.raises(ValueError, match="more than 4,096 bytes"):
+        encode(endless, 4096)
+
+
+@pytest.mark.parametrize("value", [[], [1, -20, 10**30], {"": [[], {}, "", 0.5, None]}])
+def test_a_value_of_exactly_max_bytes_fits(value):
+    size = len(encode(value)) - 1
+    assert decode(encode(value, size)) == value
+    with pytest.raises(ValueError, match="max_bytes"):
+        encode(value, size - 1)
+
+
+@pytest.mark.parametrize("data", [b"", b"x1", b"s\xff", b"isecret", b"j[", b"j1e999"])
+def test_bytes_that_no_value_gives_are_damage(data):
+    with pytest.raises(BlockError, match="a value cannot be read"):
+        decode(data)

@@ -27,7 +27,9 @@ def choose_checks(
     if parts and protocol is not None:
         raise ValueError("name some parts or a protocol, not both")
     if protocol is not None and ":" in protocol:
-        counts = ([2] if only_quick else [2, 3]) if procs is None else [whole("procs", procs, 1, _MAX_OWN_PROCS)]
+        counts = (
+            ([2] if only_quick else [2, 3]) if procs is None else [whole("procs", procs, 1, _MAX_OWN_PROCS)]
+        )
         scenario = partial(own_protocol, name=protocol, restarts=whole("restarts", restarts or 0))
         return [Check(protocol, count, "whole", scenario, only_quick) for count in counts]
     if restarts is not None:
