@@ -4,7 +4,9 @@ from shmcons.blocks.kernel cimport Descriptor, map_file
 
 cdef class Block:
     cdef Descriptor _descriptor
-    cdef object _status, __weakref__
+    cdef object _user, _file, __weakref__
+    cdef bint _may_have_name
     cdef readonly object path, header, registers
 
     cdef bint _reopen_own(self, Descriptor descriptor) except -1
+    cdef bint _reopen_by_name(self, Descriptor descriptor) except -1

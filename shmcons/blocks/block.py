@@ -38,7 +38,9 @@ class Block:
             with open(descriptor, "rb", buffering=0):
                 descriptor = Descriptor().open(f"/proc/self/fd/{descriptor}", os.O_RDWR)
         self._descriptor = descriptor
-        self._status = status or os.fstat(descriptor.fileno())  # the mapping keeps this inode from reuse
+        status = status or os.fstat(descriptor.fileno())
+        self._user, self._file = status.st_uid, (status.st_dev, status.st_ino)  # mapped, so never reused
+        self._may_have_name = path.startswith(DIRECTORY)
         self.path = path
         self.header = header
         check_machine()
@@ -53,7 +55,7 @@ class Block:
     def reopen(self, descriptor: Descriptor) -> Descriptor:
         """Point `descriptor` at a new open file description of this very block."""
         try:
-            if not (self._reopen_own(descriptor) or self._reopen_by_name(descriptor)):
+            if not (self._reopen_by_name(descriptor) or self._reopen_own(descriptor)):
                 raise BlockError(
                     f"the program has closed this handle's descriptor, as daemonising does, and {self.path} "
                     "has been removed, so no seat can be taken; open handles after daemonising"
@@ -65,9 +67,10 @@ class Block:
     def has_name(self) -> bool:
         """False once the block is removed, even if its name is in use again."""
         try:
-            return self._is(os.lstat(self.path))
+            status = os.lstat(self.path)
         except FileNotFoundError:
             return False
+        return (status.st_dev, status.st_ino) == self._file
 
     def remove(self) -> None:
         """Take the block's name away, unless that now names another block. Mappings live on."""
@@ -80,10 +83,10 @@ class Block:
             raise self.failure("remove", error) from None
 
     def failure(self, action: str, error: OSError) -> BlockError:
-        if isinstance(error, PermissionError) and os.geteuid() != self._status.st_uid:
+        if isinstance(error, PermissionError) and os.geteuid() != self._user:
             return BlockError(
                 f"cannot {action} {self.path}: this process has changed its user from uid "
-                f"{self._status.st_uid} to {os.geteuid()}; open handles after the change of user"
+                f"{self._user} to {os.geteuid()}; open handles after the change of user"
             )
         return failure(f"{action} {self.path}", error)
 
@@ -97,13 +100,16 @@ class Block:
         return self._descriptor.is_ours()
 
     def _reopen_by_name(self, descriptor: Descriptor) -> bool:
-        if not self.has_name():
-            return False
-        return self._is(os.fstat(descriptor.open(self.path, _BY_NAME).fileno()))
-
-    def _is(self, status: os.stat_result) -> bool:
-        """As os.path.samestat, with no bytecode, since a finaliser may ask."""
-        return (status.st_dev, status.st_ino) == (self._status.st_dev, self._status.st_ino)
+        """Three times as fast as through /proc."""
+        if self._may_have_name:
+            try:
+                if descriptor.open(self.path, _BY_NAME).file() == self._file:
+                    return True
+            except OSError as error:
+                if error.errno not in (errno.ENOENT, *_NO_FILE):
+                    raise
+            self._may_have_name = False  # a name never comes back
+        return False
 
 
 def fill(descriptor: Any, header: Header) -> None:

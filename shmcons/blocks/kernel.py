@@ -60,6 +60,11 @@ class Descriptor:
 
     __index__ = fileno
 
+    def file(self) -> tuple[int, int]:
+        """The device and the inode."""
+        status = os.fstat(self.fileno())
+        return status.st_dev, status.st_ino
+
     def try_lock(self, start: int, count: int) -> bool:
         """Write-lock bytes for this open file description, without waiting. A count of 0 has no end."""
         try:

@@ -10,6 +10,7 @@ from libc.errno cimport EACCES, EAGAIN, errno as c_errno
 from libc.stdio cimport SEEK_CUR, SEEK_SET
 from posix.fcntl cimport F_RDLCK, F_UNLCK, F_WRLCK, O_CLOEXEC, fcntl, flock, open as open_file
 from posix.mman cimport MAP_FAILED, MAP_POPULATE, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, munmap
+from posix.stat cimport fstat, struct_stat
 from posix.unistd cimport close, lseek
 
 import errno
@@ -70,6 +71,12 @@ cdef class Descriptor:
 
     def __index__(self):
         return self.fileno()
+
+    def file(self):
+        cdef struct_stat status
+        if fstat(self.fileno(), &status) < 0:
+            PyErr_SetFromErrno(OSError)
+        return status.st_dev, status.st_ino
 
     cpdef bint try_lock(self, long start, long count) except -1:
         cdef flock request = span(F_WRLCK, start, count)

@@ -42,10 +42,15 @@ def test_with_no_limit_the_machine_counts(machine):
 
 def test_under_cgroups_v2_the_tightest_ancestor_binds_and_caches_are_free(machine):
     files = {
-        "cg/a/b/memory.max": 900 * MIB, "cg/a/b/memory.current": 10 * MIB,
-        "cg/a/memory.max": 100 * MIB, "cg/a/memory.current": 90 * MIB,
+        "cg/a/b/memory.max": 900 * MIB,
+        "cg/a/b/memory.current": 10 * MIB,
+        "cg/a/memory.max": 100 * MIB,
+        "cg/a/memory.current": 90 * MIB,
         "cg/a/memory.stat": f"shmem {50 * MIB}\nactive_file {5 * MIB}\ninactive_file {15 * MIB}",
-        "cg/a/b/pids.max": 20, "cg/a/b/pids.current": 3, "cg/a/pids.max": "max", "cg/a/pids.current": 9,
+        "cg/a/b/pids.max": 20,
+        "cg/a/b/pids.current": 3,
+        "cg/a/pids.max": "max",
+        "cg/a/pids.current": 9,
     }
     machine("0::/a/b", [("/", "cg", "cgroup2", "rw")], files)
     assert (room.free_memory(), room.free_processes()) == (30 * MIB, 17)
@@ -54,8 +59,10 @@ def test_under_cgroups_v2_the_tightest_ancestor_binds_and_caches_are_free(machin
 def test_under_cgroups_v1_in_a_container_whose_mounts_start_at_its_own_group(machine):
     mounts = [("/box", "mem", "cgroup", "rw,memory"), ("/box", "pids", "cgroup", "rw,pids")]
     files = {
-        "mem/memory.limit_in_bytes": 64 * MIB, "mem/memory.usage_in_bytes": 24 * MIB,
-        "pids/pids.max": 8, "pids/pids.current": 9,
+        "mem/memory.limit_in_bytes": 64 * MIB,
+        "mem/memory.usage_in_bytes": 24 * MIB,
+        "pids/pids.max": 8,
+        "pids/pids.current": 9,
     }
     machine(
         "8:pids:/box\n4:memory:/box\n0::/", [*mounts, ("/other", "elsewhere", "cgroup", "rw,memory")], files

@@ -1,0 +1,1 @@
+# Compiled, since every call of `decide` reads its header anew.
