@@ -11,7 +11,7 @@ from shmcons.blocks.seats import Claim
 from shmcons.errors import BlockError, SeatError
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.observed import Decided
-from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in
+from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in, own_constants, rebuild
 from shmcons.registers.damage import damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, check_machine, is_aligned
@@ -87,9 +87,13 @@ class Consensus:
     def __setstate__(self, state: tuple[str, bytes]) -> None:
         self._block, self._remove = reattach(*state), None
         settings = self._block.header.settings
-        self._lay_out(_build(settings["procs"], settings["protocol"], Constants(**settings["constants"])))
+        foreign = BlockError(f"{self._block.path} was laid out by another release of shmcons")
+        try:
+            self._lay_out(rebuild(settings["protocol"], settings["procs"], settings["constants"]))
+        except (TypeError, ValueError):
+            raise foreign from None
         if self._words != self._block.header.words:
-            raise BlockError(f"{self._block.path} was laid out by another release of shmcons")
+            raise foreign
         self._memory = self._block.registers
 
     def __repr__(self) -> str:
@@ -106,7 +110,11 @@ class Consensus:
         self._words = self._decided.region.stop
 
     def _instance_settings(self) -> dict[str, object]:
-        return {"procs": self.procs, "protocol": self._instance.name, "constants": self._instance.constants}
+        return {
+            "procs": self.procs,
+            "protocol": self._instance.name,
+            "constants": own_constants(self._instance),
+        }
 
     def _usable(self) -> memoryview:
         memory = self._memory

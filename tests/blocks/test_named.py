@@ -80,7 +80,7 @@ def test_a_creator_that_loses_the_race_adopts_the_winners_block(name):
 
 def test_a_truncated_block_is_never_refilled(name):
     decide(name, 1, **SMALL)
-    for size in file_of(name).stat().st_size - 1, 1024, 100, 47, 8, 3, 0:
+    for size in file_of(name).stat().st_size - 1, 512, 100, 47, 8, 3, 0:
         os.truncate(file_of(name), size)
         assert "truncated" in refusal(name)
 

@@ -82,9 +82,7 @@ def coin(procs: int, batches: int) -> Scenario:
     quorum, words = procs * procs, array("Q", [0] * procs)
     for seat in list(range(procs)) * batches:
         shared.cast(Port(words), words[seat], seat)
-    most = (
-        quorum - (procs - 1) * batches * shared.batch
-    )  # of our own: any collect then ends the loop
+    most = quorum - (procs - 1) * batches * shared.batch  # of our own: any collect then ends the loop
 
     def cast(snapshot: Snapshot) -> int:
         return sum(shared.flips_in(word) for word in snapshot.words)
