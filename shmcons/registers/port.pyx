@@ -3,6 +3,7 @@
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.ref cimport PyObject, Py_XDECREF, Py_XINCREF
 
 from shmcons.arguments import whole
 from shmcons.errors import SeatError
@@ -74,10 +75,13 @@ cdef class Port(CheckedCalls):
             return
         self.detour_at = STEPS_BETWEEN_SIGNAL_CHECKS
         PyObject_GetBuffer(memory, &self.buffer, PyBUF_WRITABLE)
+        # A reference that the collector cannot see. It would clear a memoryview that we still borrow from.
+        Py_XINCREF(<PyObject *>self.buffer.obj)
         self.words = <long *>self.buffer.buf
         self.size = self.buffer.len // 8
 
     def __dealloc__(self):
+        Py_XDECREF(<PyObject *>self.buffer.obj)
         PyBuffer_Release(&self.buffer)
 
     def shift(self, long words):

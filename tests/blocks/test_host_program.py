@@ -290,6 +290,18 @@ def test_handles_work_with_more_than_1024_descriptors_open(name):
     assert Child(crowded).result() == (5, 1, 0)
 
 
+def test_a_handle_in_a_cycle_of_garbage_is_collected_whole(name):
+    source = """if True:
+        import gc, pathlib, sys, shmcons
+        ring = [shmcons.Agreement(sys.argv[1])]
+        ring.append(ring)
+        del ring
+        gc.collect()
+        print("/dev/shm" in pathlib.Path("/proc/self/maps").read_text(), end="")
+    """
+    assert python(source, name) == "False"
+
+
 def test_a_32_bit_python_is_refused(monkeypatch):
     interpreted = runpy.run_path(f"{PACKAGE}/registers/port.py")
     monkeypatch.setattr(sys, "maxsize", 2**31 - 1)
