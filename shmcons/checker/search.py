@@ -1,53 +1,20 @@
-"""Breadth-first search over every interleaving, buffer drain, random draw, kill and restart.
-
-A state is a tuple of small numbers: each process's position, then the memory's, then the ledger's.
-"""
+"""Breadth-first search over every interleaving, buffer drain, random draw, kill and restart."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import product
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from shmcons.checker.folding import fold
-from shmcons.checker.graph import RAISE, Capped, Graph
-from shmcons.checker.positions import KILL, KILLED, Action, Positions, Write
-from shmcons.checker.system import Limits, Role, Snapshot, System
-from shmcons.checker.trace import Step, tell
+from shmcons.algorithms.base import Snapshot
+from shmcons.algorithms.places import Place, describe_error
+from shmcons.algorithms.watch import EXCEPTION, PROPERTY, Breach, deadlock
+from shmcons.checker.graph import Capped
+from shmcons.checker.playback import RAISE
+from shmcons.checker.space import Move, Space, State
+from shmcons.checker.system import Limits, System
+from shmcons.checker.trace import Step, Turn, tell
 
 STATES_BETWEEN_REPORTS = 1 << 14
-_REPLAYED_STEPS_PER_STATE = 10  # bounds the time that long, branching histories can take
 
-State = tuple[int, ...]
-Move = tuple[State, int, tuple[Action, ...]]  # where it leads, whose it is, and what that process does
-Outcome = tuple[tuple[Hashable, ...], tuple[int, ...]]
-Item = TypeVar("Item", bound=Hashable)
-
-_KILL: tuple[Action, ...] = ((KILL, None, None),)
-
-
-class Start(NamedTuple):
-    position: int
-    actions: tuple[Action, ...]
-    input: Hashable
-
-
-class Ledger(NamedTuple):
-    kills: int
-    restarts: float
-    earlier: frozenset[Hashable]
-    inputs: frozenset[Hashable]
-
-
-class Numbering(Generic[Item]):
-    def __init__(self, first: Item) -> None:
-        self.items = [first]
-        self.numbers = {first: 0}
-
-    def number(self, item: Item) -> int:
-        number = self.numbers.setdefault(item, len(self.items))
-        if number == len(self.items):
-            self.items.append(item)
-        return number
+Ending = tuple[tuple[Hashable, ...], tuple[int, ...]]  # the results and the words
 
 
 class Search:
@@ -55,22 +22,20 @@ class Search:
 
     def __init__(self, system: System, judge: Callable[[Snapshot], str | None], limits: Limits) -> None:
         self.system, self.judge, self.limits = system, judge, limits
-        replayed = _REPLAYED_STEPS_PER_STATE * max(limits.states, Limits().states)
-        self.graph = Graph(len(system.words), limits.steps, replayed)
-        self.positions = Positions(self.graph, system.tso, limits.states)
-        self.memories = Numbering(system.words)
-        self.ledgers = Numbering(Ledger(system.kills, system.restarts, frozenset(), frozenset()))
-        self.starts: list[list[Start]] = []
-        self.heirs: list[list[Start]] = []
+        self.space = Space(system, limits)
         self.parents: dict[State, State | None] = {}
-        self.judged: set[Hashable] = set()
-        self.written: dict[tuple[int, Write], int] = {}
-        self.faults: dict[tuple[int, int, int], list[tuple[int, int, tuple[Action, ...]]]] = {}
+        self._judged: set[Hashable] = set()
 
-        self.outcomes: set[Outcome] = set()
+        self.outcomes: set[Ending] = set()
+        self.finished = False
+        """Whether some run ends with nobody cut off."""
+        self.cut_off = 0
+        """The states in which a run ends at a program's own bound, or waits at the bound on a buffer."""
         self.cap: str | None = None
         """The limit that left part of the search undone."""
-        self.violation: str | None = None
+        self.spin: Place | None = None
+        """The loop that is likely to blame for the cap."""
+        self.breach: Breach | None = None
         self.error: BaseException | None = None
         """What a program raised."""
         self.trace: tuple[Step, ...] | None = None
@@ -80,35 +45,27 @@ class Search:
         return len(self.parents)
 
     def run(self, on_states: Callable[[int], object] = lambda states: None) -> None:
+        space = self.space
         try:
-            self._prepare()
+            space.prepare()
             self._search(on_states)
+            if not self.breach and (self.system.forever or space.graph.works_in_loops):
+                from shmcons.checker.liveness import find_lasso  # scipy takes a while to import
+
+                if lasso := find_lasso(space, list(self.parents)):
+                    self._fail(lasso.breach, lasso.state, lasso.turns)
         except Capped as capped:
             self.cap = str(capped)
-
-    def _prepare(self) -> None:
-        seats, heirs = self.system.seats, self.system.heirs or self.system.seats
-        roles = {id(role): role for choices in (*seats, *heirs) for role in choices}
-        roots = [self.graph.root(role.program) for role in roles.values()]
-        if self.system.folded:
-            roots = fold(self.graph, roots, self.system.words)
-            self.graph.replayed = 0  # if they had no bound, the search still has all of its allowance
-        root_of = dict(zip(roles, roots, strict=True))
-
-        def starts(choices: Sequence[Role]) -> list[Start]:
-            return [
-                Start(position, actions, role.input)
-                for role in choices
-                for position, actions in self.positions.start(root_of[id(role)], role.label)
-            ]
-
-        self.starts, self.heirs = list(map(starts, seats)), list(map(starts, heirs))
+        if not space.is_folded:  # a folded program has also been given replies that no promise covers
+            space.graph.audit()
+        if self.cap and not self.breach:
+            self.spin = space.graph.find_spin()
 
     def _search(self, on_states: Callable[[int], object]) -> None:
-        parents, most = self.parents, self.limits.states
+        parents, most, moves_from = self.parents, self.limits.states, self.space.moves
         frontier: deque[State] = deque()
         parent: State | None = None
-        moves: Iterator[Move] = ((state, 0, ()) for state, _ in self._beginnings())
+        moves: Iterable[Move] = ((state, 0, ()) for state, _ in self.space.beginnings())
         while True:
             for state, _, _ in moves:
                 if state not in parents:
@@ -123,91 +80,53 @@ class Search:
             if not frontier:
                 return
             parent = frontier.popleft()
-            moves = self._moves(parent)
-
-    def _beginnings(self) -> Iterator[tuple[State, tuple[Start, ...]]]:
-        for starts in product(*self.starts):
-            inputs = frozenset(start.input for start in starts) - {None}
-            ledger = self.ledgers.number(self.ledgers.items[0]._replace(inputs=inputs))
-            yield (*(start.position for start in starts), 0, ledger), starts
-
-    def _moves(self, state: State) -> Iterator[Move]:
-        positions, memory, ledger = self.positions, state[-2], state[-1]
-        words, faulty = self.memories.items[memory], self.system.kills or self.system.restarts
-        for seat, number in enumerate(state[:-2]):
-            position, draft = positions.all[number], list(state)
-            if position.loads is not None:
-                word = words[position.loads] if position.forwarded is None else position.forwarded
-                for draft[seat], actions in position.moves.get(word) or positions.move(position, word):
-                    yield tuple(draft), seat, actions
-            if position.writes is not None:
-                draft[-2] = self.written.get((memory, position.writes)) or self._write(
-                    memory, position.writes
-                )
-                for draft[seat], actions in position.moves.get(None) or positions.move(position, None):
-                    yield tuple(draft), seat, actions
-                draft[-2] = memory
-            if faulty:
-                if (key := (seat, number, ledger)) not in self.faults:
-                    self.faults[key] = list(self._faults(*key))
-                for draft[seat], draft[-1], actions in self.faults[key]:
-                    yield tuple(draft), seat, actions
-
-    def _faults(self, seat: int, number: int, entry: int) -> Iterator[tuple[int, int, tuple[Action, ...]]]:
-        """The position, ledger and actions of each kill and restart.
-
-        A real victim's buffer drains, as the kernel's exit path is a fence. That is the same as the drains
-        first and the kill after them. So we drop the buffer, which stands for a kill before those stores.
-        """
-        if number == KILLED:
-            return
-        position, ledger = self.positions.all[number], self.ledgers.items[entry]
-        if ledger.kills:
-            yield KILLED, self.ledgers.number(ledger._replace(kills=ledger.kills - 1)), _KILL
-        if ledger.restarts:
-            earlier = ledger.earlier | {position.result} - {None} if position.ended else ledger.earlier
-            for start in self.heirs[seat]:
-                after = Ledger(
-                    ledger.kills, ledger.restarts - 1, earlier, ledger.inputs | {start.input} - {None}
-                )
-                actions = start.actions if position.ended else _KILL + start.actions
-                yield start.position, self.ledgers.number(after), actions
-
-    def _write(self, memory: int, write: Write) -> int:
-        words = list(self.memories.items[memory])
-        self.system.land(words, *write)
-        number = self.written[memory, write] = self.memories.number(tuple(words))
-        return number
+            moves = moves_from(parent)
 
     def _admit(self, state: State) -> bool:
         """Look at a new state. False if it ends the search."""
-        everyone, results, ended = self.positions.all, [], True
+        space, results, ended, cut_off, full = self.space, [], True, False, False
+        words, ledger = space.memories.items[state[-2]], space.ledgers.items[state[-1]]
+        if ledger.watch.breach:
+            return self._fail(ledger.watch.breach, state)
+        everyone = space.positions.all
         for seat, number in enumerate(state[:-2]):
             position = everyone[number]
             results.append(position.result)
-            ended = ended and position.ended
+            if not position.ended:
+                ended = False
+                full = full or position.full
+            elif position.cut_off:
+                cut_off = True
             if position.stuck and position.node.kind == RAISE:
-                self.error = position.node.value
-                self.trace = tell([*self._path(state), (seat, ((RAISE, None, self.error),))])
-                return False
+                self.error = error = position.node.value
+                breach = Breach(EXCEPTION, f"a process fails: {describe_error(error)}")
+                return self._fail(breach, state, [(seat, ((RAISE, None, error),))])
             if position.stuck:
                 self.cap = f"a program can take more than {self.limits.steps:,} steps"
-        words = self.memories.items[state[-2]]
         if ended:
             self.outcomes.add((tuple(results), words))
-        if (sight := (*results, state[-2], state[-1])) not in self.judged:
-            self.judged.add(sight)
-            ledger = self.ledgers.items[state[-1]]
-            self.violation = self.judge(Snapshot(tuple(results), ledger.earlier, ledger.inputs, words))
-            if self.violation is not None:
-                self.trace = tell(self._path(state))
-                return False
+        finished = ended and not cut_off
+        self.finished |= finished
+        if (sight := (*results, state[-2], ledger.story, finished)) not in self._judged:
+            self._judged.add(sight)
+            earlier, inputs = ledger.story
+            if reason := self.judge(Snapshot(tuple(results), earlier, inputs, words, finished)):
+                return self._fail(Breach(PROPERTY, reason), state)
+        tries = space.futile_tries(state) if not ended and space.graph.junctions else None
+        if tries and not cut_off:
+            return self._fail(deadlock([seat for seat, _ in tries]), state, tries)
+        self.cut_off += full or (cut_off and (ended or bool(tries)))
         return True
 
-    def _path(self, state: State) -> list[tuple[int, tuple[Action, ...]]]:
-        moves = []
+    def _fail(self, breach: Breach, state: State, afterwards: Iterable[Turn] = ()) -> bool:
+        self.breach, self.trace = breach, tell([*self._path(state), *afterwards])
+        return False
+
+    def _path(self, state: State) -> Iterator[Turn]:
+        turns = []
         while (parent := self.parents[state]) is not None:
-            moves.append(next(move[1:] for move in self._moves(parent) if move[0] == state))
+            turns.append(next(move[1:] for move in self.space.moves(parent) if move[0] == state))
             state = parent
-        starts = next(starts for first, starts in self._beginnings() if first == state)
-        return [(seat, start.actions) for seat, start in enumerate(starts)] + moves[::-1]
+        starts = next(starts for first, starts in self.space.beginnings() if first == state)
+        yield from ((seat, start.actions) for seat, start in enumerate(starts))
+        yield from reversed(turns)

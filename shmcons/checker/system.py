@@ -3,7 +3,9 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from shmcons.checker.graph import Program
+from shmcons.algorithms.base import Snapshot as Snapshot
+from shmcons.algorithms.watch import Watcher
+from shmcons.checker.playback import Program
 
 
 class Role(NamedTuple):
@@ -29,6 +31,11 @@ class System(NamedTuple):
     """(words, address, word): what a store does to memory. It may put no other word where programs load."""
     folded: bool = False
     """Merge equal futures first. Programs are then also run on replies that no real run gives them."""
+    watcher: Watcher = Watcher()
+    forever: bool = False
+    """The programs announce each lap in place of returning, and must keep doing so."""
+    cuts_spins: bool = False
+    """Follow a loop that has no junction only a few times round, since the search cannot be complete."""
 
 
 class Limits(NamedTuple):
@@ -36,15 +43,10 @@ class Limits(NamedTuple):
     steps: int = 1_000
 
 
-class Snapshot(NamedTuple):
-    results: tuple[Hashable, ...]
-    """By seat; None while it runs, and once it is killed."""
-    earlier: frozenset[Hashable]
-    """What holders returned before a successor took their seat, other than None."""
-    inputs: frozenset[Hashable]
-    words: tuple[int, ...]
+class _CutOff:
+    def __repr__(self) -> str:
+        return "at its bound"
 
-    @property
-    def returned(self) -> frozenset[Hashable]:
-        """All that anyone has returned, other than None."""
-        return self.earlier.union(self.results) - {None}
+
+CUT_OFF = _CutOff()
+"""What a program returns when it has reached a bound of its own. It has no result, and is not judged."""

@@ -4,21 +4,26 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from shmcons.checker.graph import LOAD, RAISE, RETURN, STORE
+from shmcons.checker.playback import ATOMIC, EVENT, LOAD, RAISE, RETURN, STORE
 from shmcons.checker.positions import BUFFER, DRAIN, KILL, Action
+
+STUCK = "stuck"  # the process would repeat its last try for ever
+LOOP = "loop"  # the steps after this one repeat for ever
+
+Turn = tuple[int, tuple[Action, ...]]  # a seat, and what it does in one move
 
 
 class Step(NamedTuple):
     seat: int
     """The index of the program."""
     kind: str
-    """start, load, store, buffer (a store that waits), drain (it lands), fence, draw, return or kill."""
+    """start, load, store, buffer (a store that waits), drain (it lands), fence, draw, return, kill..."""
     operand: int | None
     """An address, or the bound of a draw."""
     value: Any
 
 
-def tell(moves: Iterable[tuple[int, tuple[Action, ...]]]) -> tuple[Step, ...]:
+def tell(moves: Iterable[Turn]) -> tuple[Step, ...]:
     """The search takes private steps as early as it can. A trace shows them as late as it can.
 
     So a store is shown waiting in a buffer only if its process got ahead of it.
@@ -34,9 +39,15 @@ def tell(moves: Iterable[tuple[int, tuple[Action, ...]]]) -> tuple[Step, ...]:
             trace.append(untold[seat].popleft())
 
     unmade: set[int] = set()
+    is_looping = False
     for seat, actions in moves:
         for step in (Step(seat, *action) for action in actions):
-            if step.kind == KILL:
+            if step.kind == LOOP:  # the cycle must begin and end with nothing untold
+                for each in list(untold):
+                    catch_up(each)
+                trace.append(step)
+                is_looping = True
+            elif step.kind == KILL:
                 # The search drops a victim's buffer, which stands for a kill before those stores were made.
                 first = waiting[seat][0] if waiting[seat] else len(trace)
                 unmade.update(_own_steps(trace, seat, first))
@@ -52,7 +63,7 @@ def tell(moves: Iterable[tuple[int, tuple[Action, ...]]]) -> tuple[Step, ...]:
                 trace.append(step._replace(kind=STORE))
             else:
                 untold[seat].append(step)
-                if step.kind in (LOAD, STORE, RETURN, RAISE):
+                if is_looping or step.kind in (LOAD, STORE, ATOMIC, EVENT, STUCK, RETURN, RAISE):
                     catch_up(seat)
     return tuple(step for index, step in enumerate(trace) if index not in unmade)
 

@@ -1,14 +1,16 @@
 """Named regions, and the address of each register in them."""
 
 import math
+import operator
 from bisect import bisect_right
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from shmcons.arguments import whole
 
 
-class Region(NamedTuple):
+@dataclass(frozen=True)
+class Region:
     """A run of registers with a name, indexed like a C array of this shape."""
 
     name: str
@@ -25,6 +27,29 @@ class Region(NamedTuple):
     @property
     def stop(self) -> int:
         return self.start + self.size
+
+    def as_row(self) -> list[object]:
+        """As files hold it."""
+        return [self.name, self.start, self.shape, self.stage]
+
+    def __iter__(self) -> Iterator[int]:
+        """Every address."""
+        return iter(range(self.start, self.stop))
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int | tuple[int, ...]) -> int:
+        """The address of one register, as region[i] or region[i, j]."""
+        indices, shape = index if isinstance(index, tuple) else (index,), self.shape or (1,)
+        if len(indices) != len(shape):
+            raise IndexError(f"{self.name} has the shape {shape}, so {list(indices)} is not one register")
+        offset = 0
+        for each, length in zip(indices, shape, strict=False):
+            if not 0 <= operator.index(each) < length:
+                raise IndexError(f"an index of {self.name} must be from 0 to {length - 1}, not {each}")
+            offset = offset * length + each
+        return self.start + offset
 
 
 class Layout:

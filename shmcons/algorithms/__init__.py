@@ -1,0 +1,1 @@
+"""What every driver runs: an algorithm, its port, and the judges of what it did."""

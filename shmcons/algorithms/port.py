@@ -1,0 +1,106 @@
+"""The port that an algorithm is given: the four primitives, and what a driver adds to them."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
+
+from shmcons.algorithms.base import Algorithm
+from shmcons.algorithms.events import ENTER, INVOKE, LEAVE, RESPOND, Operation
+from shmcons.algorithms.frozen import Frozen
+from shmcons.arguments import whole
+from shmcons.registers.port import Port
+from shmcons.registers.updates import COMPARE_AND_SWAP, FETCH_ADD, SWAP, WORDS, Update
+
+Answer = TypeVar("Answer")
+
+
+class Driver(Protocol):
+    """The checker, the simulator or a real worker, as one process sees it."""
+
+    def wait_until(self, condition: Callable[[], Answer]) -> Answer: ...
+    def checkpoint(self, state: tuple[Hashable, ...]) -> None: ...
+    def flip(self, numerator: int, denominator: int) -> bool: ...
+    def update(self, address: int, update: Update) -> int: ...
+    def announce(self, kind: str, detail: Hashable) -> None: ...
+
+
+class AlgorithmPort:
+    """All that a process may touch. docs/algorithms.md describes each method."""
+
+    def __init__(self, raw: Port, driver: Driver, algorithm: Algorithm, seat: int, input: Any = None) -> None:
+        self.raw, self.input = raw, input
+        self.load, self.store, self.fence, self.below = raw.load, raw.store, raw.fence, raw.below
+        self.load_any, self.note_fallback, self.size = raw.load_any, raw.note_fallback, raw.size
+        self._driver, self._algorithm, self._seat = driver, algorithm, seat
+        self._is_critical = self._is_performing = False
+
+    @property
+    def steps(self) -> int:
+        return self.raw.steps
+
+    def flip(self, numerator: int, denominator: int) -> bool:
+        """True with probability numerator / denominator."""
+        denominator = whole("a denominator", denominator, 1, 2**63 - 1)
+        numerator = whole("a numerator", numerator, 0, denominator)
+        if numerator in (0, denominator):
+            return numerator > 0
+        return self._driver.flip(numerator, denominator)
+
+    def wait_until(self, condition: Callable[[], Answer]) -> Answer:
+        """Try `condition` until it gives something true, and return that."""
+        if not callable(condition):
+            raise TypeError(f"wait_until takes a function, as in wait_until(lambda: ...), not {condition!r}")
+        return self._driver.wait_until(condition)
+
+    def checkpoint(self, *state: Any) -> None:
+        """Promise that the rest of this call depends only on this line and on `state`."""
+        self._driver.checkpoint(state)
+
+    @contextmanager
+    def critical(self) -> Iterator[None]:
+        """No two processes may be inside at once."""
+        if self._is_critical:
+            raise ValueError("critical sections do not nest")
+        self._is_critical = True
+        self._driver.announce(ENTER, None)
+        try:
+            yield
+        except Exception:  # a process that is killed or paused says nothing more
+            self._leave()
+            raise
+        self._leave()
+
+    def perform(self, name: str, *arguments: Any) -> Any:
+        """Call the algorithm's method `name(port, seat, *arguments)`, as an operation of its `spec`."""
+        method = getattr(self._algorithm, name)
+        if self._is_performing:
+            raise ValueError(f"operations do not nest; call self.{name}(port, seat, ...) directly")
+        self._is_performing = True
+        self._driver.announce(INVOKE, Operation(name, Frozen(arguments)))
+        result = method(self, self._seat, *arguments)
+        self._driver.announce(RESPOND, Frozen(result))
+        self._is_performing = False
+        return result
+
+    def compare_and_swap(self, address: int, old: int, new: int) -> int:
+        return self._update(address, COMPARE_AND_SWAP, _word(old), _word(new))
+
+    def fetch_add(self, address: int, k: int) -> int:
+        return self._update(address, FETCH_ADD, whole("an addend", k, -WORDS, WORDS) % WORDS)
+
+    def swap(self, address: int, word: int) -> int:
+        return self._update(address, SWAP, _word(word))
+
+    def _update(self, address: int, instruction: str, *operands: int) -> int:
+        if not self._algorithm.atomics:
+            raise TypeError(f"{instruction} is a read-modify-write; to allow it, set atomics = True")
+        address = whole("an address", address, 0, self.size - 1)
+        return self._driver.update(address, Update(instruction, operands))
+
+    def _leave(self) -> None:
+        self._driver.announce(LEAVE, None)
+        self._is_critical = False
+
+
+def _word(word: int) -> int:
+    return whole("a word", word, 0, WORDS - 1)

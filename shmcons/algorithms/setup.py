@@ -1,0 +1,78 @@
+"""An algorithm laid out for a number of processes: what every driver is handed."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+from shmcons.algorithms.base import Algorithm, Judged, Snapshot
+from shmcons.algorithms.places import blaming
+from shmcons.algorithms.port import AlgorithmPort, Driver
+from shmcons.algorithms.watch import Watcher
+from shmcons.arguments import whole
+from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
+from shmcons.registers.layout import Layout, Region
+from shmcons.registers.port import Port
+
+FAULTS = ("kill", "stop", "restart")
+
+_MAX_WORDS = 1 << TIME_SHIFT - ADDRESS_SHIFT
+
+
+class Setup(NamedTuple):
+    name: str
+    procs: int
+    regions: tuple[Region, ...]
+    algorithm: Algorithm
+    constants: dict[str, int]
+    engine: str = "interpreted"
+    is_built_in: bool = False
+
+    @property
+    def words(self) -> int:
+        return self.regions[-1].stop if self.regions else 0
+
+    def play(self, raw: Port, driver: Driver, seat: int, input: Hashable) -> Hashable:
+        return _run_process(self.algorithm, AlgorithmPort(raw, driver, self.algorithm, seat, input), seat)
+
+    def watcher(self) -> Watcher:
+        with blaming(f"cannot make the spec of {self.name}"):
+            return Watcher(self.algorithm.spec)
+
+    def judge(self, snapshot: Snapshot) -> str | None:
+        """What is wrong with the results, if anything."""
+        if isinstance(self.algorithm, Judged) and (reason := self.algorithm.judge(snapshot)):
+            return reason
+        if snapshot.ended:
+            with blaming(f"{self.name}.holds failed on {_brief(snapshot.results)}"):
+                if not self.algorithm.holds(snapshot.results):
+                    return f"holds is false for the results {_brief(snapshot.results)}"
+        return None
+
+
+def lay_out(name: str, factory: Callable[[int, Layout], Algorithm], procs: int) -> Setup:
+    layout = Layout()
+    with blaming(f"cannot make {name} from (procs, layout)"):
+        algorithm = factory(procs, layout)
+    whole(f"procs, for {name},", procs, 1, algorithm.most_procs)
+    whole("typical_steps", algorithm.typical_steps, 1, 1 << 62)
+    whole("max_steps", algorithm.max_steps, 1, 1 << 62)
+    if type(algorithm).process is Algorithm.process:
+        raise ValueError(f"{name} needs a method process(self, port, seat)")
+    if isinstance(algorithm.survives, str) or not set(algorithm.survives) <= set(FAULTS):
+        raise ValueError(f"survives must be a tuple of any of {FAULTS}, not {algorithm.survives!r}")
+    if layout.words > _MAX_WORDS:
+        raise ValueError(f"that needs {layout.words:,} registers, and the limit is {_MAX_WORDS:,}")
+    return Setup(name, procs, tuple(layout.regions), algorithm, {})
+
+
+def _run_process(algorithm: Algorithm, port: AlgorithmPort, seat: int) -> Hashable:
+    result = algorithm.process(port, seat)
+    try:
+        hash(result)
+    except TypeError:
+        raise TypeError(f"process returned {result!r}; return something hashable, such as a tuple") from None
+    return result
+
+
+def _brief(results: Any) -> str:
+    text = repr(results)
+    return text if len(text) <= 200 else f"{text[:197]}..."
