@@ -2,17 +2,17 @@
 
 import argparse
 
-from shmcons.checker.exploration import DEFAULT_LIMITS, checked_limits
+from shmcons.checker.exploration import DEFAULT_LIMITS
 from shmcons.cli import status
-from shmcons.cli.options import add_json, name, number
-from shmcons.lab.check import HOLDS, INCOMPLETE, VIOLATED, overall, run_checks
+from shmcons.cli.options import add_json, name, number, path
+from shmcons.files import check_writable
+from shmcons.lab.check import BUILT_IN_STATES, HOLDS, INCOMPLETE, VIOLATED, limits_for, overall, run_checks
 from shmcons.lab.checks.catalogue import PARTS, choose_checks
 from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.report import check as report
 from shmcons.report.terminal import progress
 from shmcons.report.text import print_json
 
-_BUILT_IN_STATES = 10_000_000  # these searches are known to end
 _STATUSES = {HOLDS: status.OK, VIOLATED: status.VIOLATION, INCOMPLETE: status.INCOMPLETE}
 
 
@@ -26,28 +26,47 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a built-in protocol's parts, or your own as module:Class",
     )
-    add("--procs", "-n", type=int, help="only this many processes (default: 2 and 3)")
+    add("--procs", "-n", type=int, help="only this many processes (default: 2 and 3; for an Algorithm, 2)")
     add("--memory", type=str.lower, choices=MEMORY_MODELS, help="only this memory model (default: both)")
+    add("--kills", type=int, default=0, help="up to this many are killed, each at any step (default: 0)")
+    add(
+        "--forever",
+        action="store_true",
+        help="each process starts again when it returns, and must not starve",
+    )
     add("--restarts", type=int, help="for your own protocol: kills followed by a successor (default: 0)")
     add(
         "--max-states",
         type=number,
-        help=f"per search (default: {_BUILT_IN_STATES:,}; for your own protocol {DEFAULT_LIMITS.states:,})",
+        help=f"per search (default: {BUILT_IN_STATES:,}; for your own protocol {DEFAULT_LIMITS.states:,})",
     )
     add("--max-steps", type=number, default=DEFAULT_LIMITS.steps, help="per call (default: %(default)s)")
+    add("--save", type=path, metavar="FILE", help="keep the counterexample, for 'shmcons replay'")
     add_json(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
-    checks = choose_checks(options.parts, options.protocol, options.procs, options.restarts, options.quick)
-    states = options.max_states
-    if states is None:
-        states = _BUILT_IN_STATES if checks[0].part in PARTS else DEFAULT_LIMITS.states
-    memories = [options.memory] if options.memory else MEMORY_MODELS
+    checks = choose_checks(
+        options.parts,
+        options.protocol,
+        options.procs,
+        options.kills,
+        options.restarts,
+        options.forever,
+        options.quick,
+    )
+    limits = limits_for(options.protocol, options.max_states, options.max_steps)
+    if options.save:
+        check_writable(options.save)
     with progress() as show:
-        results = list(run_checks(checks, memories, checked_limits(states, options.max_steps), show))
+        results = list(
+            run_checks(checks, [options.memory] if options.memory else MEMORY_MODELS, limits, show)
+        )
     if options.json:
         print_json(report.document(results))
     else:
         report.show(results)
+    if options.save and (counterexample := results[-1].counterexample) is not None:
+        with status.despite(results[-1].reason):
+            counterexample.save(options.save)
     return _STATUSES[overall(results)]

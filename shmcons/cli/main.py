@@ -3,12 +3,14 @@
 import argparse
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from shmcons import __version__
-from shmcons.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED, OK, VIOLATION, complain
+from shmcons.cli import streams
+from shmcons.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED, VIOLATION, complain
 from shmcons.errors import BlockError, Error, IncompleteError, ViolationError
 
 # Each is a module here with configure(parser) and execute(options) -> status. Only one is ever imported.
@@ -31,6 +33,13 @@ COMMANDS = {
     "timeliness": "watch real processes elect a leader through kills, stops and delays",
 }
 
+_STATUSES: list[tuple[tuple[type[Exception], ...], int]] = [
+    ((ViolationError,), VIOLATION),
+    ((IncompleteError,), INCOMPLETE),
+    ((ValueError, TypeError, BlockError), BAD_INPUT),
+    ((Error, OSError), INCOMPLETE),
+]
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -38,25 +47,46 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    outlet = streams.protect()
+    status = _run(list(sys.argv[1:] if arguments is None else arguments))
+    sys.stdout.flush()
+    if outlet and outlet.failure and not isinstance(outlet.failure, BrokenPipeError):  # as after `| head`
+        return complain(f"cannot write the output: {outlet.failure.strerror}", status or INCOMPLETE)
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     try:
-        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
-        sys.stdout.flush()
+        return _dispatch(arguments)
     except KeyboardInterrupt:
         return complain("interrupted", INTERRUPTED)
-    except BrokenPipeError:  # the reader has seen enough, as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return OK
-    except ViolationError as error:
-        return complain(error, VIOLATION)
-    except IncompleteError as error:
-        return complain(error, INCOMPLETE)
-    except (ValueError, TypeError, BlockError) as error:
-        return complain(error, BAD_INPUT)
-    except (Error, OSError) as error:
-        return complain(error, INCOMPLETE)
-    except MemoryError:
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and not error.code:  # --help
+            raise
+        return _explain(error)
+
+
+def _explain(error: BaseException) -> int:
+    if _is_from_a_users_scheduler(error):
+        from shmcons.algorithms.places import describe_error
+
+        return complain(f"the scheduler failed: {describe_error(error)}", BAD_INPUT)
+    for kinds, status in _STATUSES:
+        if isinstance(error, kinds):
+            return complain(error, status)
+    if isinstance(error, MemoryError):
         return complain("out of memory; try fewer processes, or --no-trace", INCOMPLETE)
-    return status
+    traceback.print_exception(error)  # our own bug, for which Python would exit with 1
+    return INCOMPLETE
+
+
+def _is_from_a_users_scheduler(error: BaseException) -> bool:
+    scheduler = sys.modules.get("shmcons.sim.scheduler")
+    return scheduler is not None and any(
+        isinstance(frame.f_locals.get("self"), scheduler.Scheduler)
+        and not frame.f_globals["__name__"].startswith("shmcons.")
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -75,5 +105,8 @@ def _dispatch(arguments: list[str]) -> int:
     parser.add_argument("--version", action="version", version=f"shmcons {__version__}")
     module = import_module(f"shmcons.cli.{command}")
     module.configure(parser)
-    status: int = module.execute(parser.parse_args(arguments))
+    options = parser.parse_args(arguments)
+    if {"protocol", "schedule"} & vars(options).keys() and any(":" in argument for argument in arguments):
+        sys.path.append(os.getcwd())  # the script looks for module:Class where 'python -m' would
+    status: int = module.execute(options)
     return status

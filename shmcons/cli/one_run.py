@@ -5,13 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from shmcons.cli import options as flags
-from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain
+from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
 from shmcons.errors import Error
 from shmcons.lab.plan import DEFAULT_PROCS, PATTERNS
 from shmcons.lab.report import Report
 from shmcons.report import run as screen
 from shmcons.report.canvas import check_plot
-from shmcons.report.run_plot import draw
 from shmcons.report.terminal import progress
 from shmcons.report.text import print_json
 
@@ -55,7 +54,8 @@ def execute(options: argparse.Namespace, driver: Callable[..., Report], *own_fla
     else:
         screen.show(report)
     if options.plot and report.accesses is not None:
-        draw(report, options.plot)
+        with despite(report.violation):
+            report.plot(options.plot)
     if report.violation:
         return complain(report.violation, VIOLATION)
     return complain(report.incomplete, INCOMPLETE) if report.incomplete else OK

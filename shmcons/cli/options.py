@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import sys
 from pathlib import Path
 
 from shmcons.protocols.binary.constants import Constants, as_constants
@@ -18,10 +17,7 @@ def word(text: str) -> str:
 
 def name(text: str) -> str:
     """A built-in name in any case, or module:Class as it stands."""
-    if ":" not in text:
-        return word(text).replace("_", "-")
-    sys.path.append(os.getcwd())  # the script looks for the module where 'python -m' would
-    return text.strip()
+    return text.strip() if ":" in text else word(text).replace("_", "-")
 
 
 def names(text: str) -> list[str]:
@@ -45,6 +41,14 @@ def numbers(text: str) -> list[int]:
             raise argparse.ArgumentTypeError(f"{text!r} is not a list of numbers and ranges, such as 0,2-3")
         found += range(int(ends[1]), int(ends[2] or ends[1]) + 1)
     return found
+
+
+def span(text: str) -> range:
+    """Such as 7, 100-200, 100- or -200."""
+    first, dash, last = (part.strip() for part in text.partition("-"))
+    if not first and not last:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a range, such as 100-200")
+    return range(number(first or "0"), 1 + number(last or str(1 << 62) if dash else first))
 
 
 def seconds(text: str) -> float:

@@ -6,7 +6,6 @@ from shmcons.cli import one_run
 from shmcons.cli.options import name, path, word
 from shmcons.lab.simulate import simulate
 from shmcons.registers.memory_model import MEMORY_MODELS
-from shmcons.report.canvas import check_writable
 from shmcons.sim.registry import SCHEDULES
 
 
@@ -26,6 +25,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    if options.save:
-        check_writable(options.save)
     return one_run.execute(options, simulate, "schedule", "memory", "save")

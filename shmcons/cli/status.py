@@ -1,7 +1,10 @@
-"""Exit statuses."""
+"""Exit statuses. 1 means a violation, and nothing else."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+from shmcons.errors import ViolationError
 from shmcons.report.text import printable
 
 OK = 0
@@ -12,5 +15,19 @@ INTERRUPTED = 130
 
 
 def complain(cause: object, status: int) -> int:
-    print(f"shmcons: {printable(str(cause))}", file=sys.stderr)
+    if sys.stderr is not None:  # or print would use stdout
+        with suppress(OSError):
+            print(f"shmcons: {printable(str(cause))}", file=sys.stderr, flush=True)
     return status
+
+
+@contextmanager
+def despite(violation: str | None) -> Iterator[None]:
+    """A violation that has been found stays the exit status, although its picture cannot be saved."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        if violation is None:
+            raise
+        complain(error, VIOLATION)
+        raise ViolationError(violation) from error

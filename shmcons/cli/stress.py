@@ -3,7 +3,7 @@
 import argparse
 
 from shmcons.cli.options import add_json, add_protocol, number, seconds
-from shmcons.cli.status import INTERRUPTED, OK, VIOLATION, complain
+from shmcons.cli.status import INCOMPLETE, INTERRUPTED, OK, VIOLATION, complain
 from shmcons.lab.stress import DEFAULT_SECONDS, stress
 from shmcons.report import stress as screen
 from shmcons.report.terminal import progress
@@ -31,5 +31,5 @@ def execute(options: argparse.Namespace) -> int:
     else:
         screen.show(report)
     if report.failure:
-        return complain(report.failure, VIOLATION)
+        return complain(report.failure, VIOLATION if report.violations else INCOMPLETE)
     return INTERRUPTED if report.interrupted else OK

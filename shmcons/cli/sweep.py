@@ -1,19 +1,16 @@
 """shmcons sweep: many runs, into a table and plots."""
 
 import argparse
-import os
 from itertools import chain
 
-from shmcons.arguments import whole
 from shmcons.cli import options as flags
-from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain
+from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
 from shmcons.lab.plan import PATTERNS
 from shmcons.lab.report import REAL
-from shmcons.lab.sweep import MAX_RUNS, grid, sweep
-from shmcons.lab.sweep_table import Table
+from shmcons.lab.sweep_report import SIZES, sweep
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.report import sweep as screen
-from shmcons.report.canvas import check_plot, check_writable
+from shmcons.report.canvas import check_plot
 from shmcons.report.terminal import progress, say
 from shmcons.report.text import print_json
 
@@ -21,7 +18,7 @@ from shmcons.report.text import print_json
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     for names, kind, default, summary in (
-        (("--procs", "--sizes", "-n"), flags.numbers, "8,16,32,64", "sizes"),
+        (("--procs", "--sizes", "-n"), flags.numbers, ",".join(map(str, SIZES)), "sizes"),
         (("--protocol", "--protocols"), flags.names, DEFAULT, "names, or module:Class"),
         (
             ("--schedule", "--schedules"),
@@ -50,8 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=".csv or .json; the rows that it holds are not rerun",
     )
     add("--plot", type=flags.path, metavar="FILE", help="draw the medians against the paper's bounds")
-    cores = len(os.sched_getaffinity(0))
-    add("--jobs", type=flags.number, default=cores, help="simulations at once (default: one to a core)")
+    add("--jobs", type=flags.number, help="simulations at once (default: one to a core)")
     add("--dask", type=str.strip, metavar="ADDRESS", help="run on this Dask scheduler's workers")
     flags.add_json(parser)
 
@@ -60,17 +56,17 @@ def execute(options: argparse.Namespace) -> int:
     sizes, protocols, schedules = (
         list(chain(*each)) for each in (options.procs, options.protocol, options.schedule)
     )
-    seeds = range(options.seed, options.seed + whole("seeds", options.seeds, 1, MAX_RUNS))
-    points = grid(sizes, protocols, schedules, seeds, options.inputs, flags.chosen_constants(options))
-    if options.out:
-        check_writable(options.out)
     if options.plot:
         check_plot(options.plot)
-    with Table(options.out) as table, progress() as show:
-        kept = sum(point in table.rows for point in points)
-        rows = sweep(points, table, whole("jobs", options.jobs, 1), options.dask, show)
+    passed = {flag: getattr(options, flag) for flag in ("seeds", "seed", "inputs", "out", "jobs", "dask")}
+    constants = flags.chosen_constants(options)
+    with progress() as show:
+        found = sweep(
+            procs=sizes, protocol=protocols, schedule=schedules, constants=constants, progress=show, **passed
+        )
+    rows, kept = found.rows, found.kept
     if options.json:
-        print_json({"rows": rows, "kept": kept, "medians": screen.medians(rows)})
+        print_json(found.to_dict())
     else:
         say(
             f"Medians of {len(rows):,} runs" + (f", {kept:,} of them kept in {options.out}" if kept else ""),
@@ -78,7 +74,8 @@ def execute(options: argparse.Namespace) -> int:
         )
         screen.show(rows)
     if options.plot:
-        screen.draw(rows, options.plot)
+        with despite(next(filter(None, (row["violation"] for row in rows)), None)):
+            found.plot(options.plot)
     for column, status in ("violation", VIOLATION), ("incomplete", INCOMPLETE):
         for row in rows:
             if row[column]:

@@ -2,45 +2,88 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from shmcons.checker.graph import DRAW, RAISE
+from shmcons.algorithms.base import Snapshot
+from shmcons.arguments import Progress
+from shmcons.checker.exploration import DEFAULT_LIMITS, advice_on_spin, checked_limits
+from shmcons.checker.locating import locate
 from shmcons.checker.search import Search
-from shmcons.checker.system import Limits, Snapshot
-from shmcons.checker.trace import Step
-from shmcons.lab.checks.scenario import ANY, Check
-from shmcons.measures.attempts import describe_error
-from shmcons.registers.layout import Region, register_name
+from shmcons.checker.system import CUT_OFF, Limits
+from shmcons.lab.checks.catalogue import choose_checks
+from shmcons.lab.checks.scenario import ANY, Check, Scenario
+from shmcons.lab.recording import Recording
+from shmcons.protocols.setups import Protocol, is_built_in
 from shmcons.registers.memory_model import uses_store_buffers
+from shmcons.sim.moments import Narrator
 
 HOLDS, INCOMPLETE, VIOLATED = "holds", "incomplete", "violated"
+TOTALS = ("states", "cut_off", "seconds")
+BUILT_IN_STATES = 10_000_000  # these searches are known to end
 
 
 @dataclass(frozen=True)
-class Result:
-    """The fields are the keys of the JSON."""
+class CheckResult:
+    """docs/checking.md describes the fields."""
 
     part: str
     procs: int
     size: str
+    kills: int
     restarts: int | None
     """None for any number."""
+    forever: bool
     memory: str
     states: int
+    cut_off: int
     seconds: float
     verdict: str
+    broken: str | None
     reason: str | None
+    spin: str | None
     sometimes: dict[str, bool]
-    trace: list[dict[str, Any]] | None
+    counterexample: Recording | None = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        counterexample = plain.pop("counterexample")
+        return {**plain, "trace": counterexample and counterexample.steps}
+
+    def __str__(self) -> str:
+        from shmcons.report.check import as_text
+
+        return as_text([self])
+
+
+def check(
+    protocol: Protocol,
+    procs: int = 2,
+    *,
+    memory: str = "tso",
+    kills: int = 0,
+    restarts: int | None = None,
+    forever: bool = False,
+    max_states: int | None = None,
+    max_steps: int = DEFAULT_LIMITS.steps,
+    progress: Progress | None = None,
+) -> CheckResult:
+    """Try every way that an algorithm can run. For a built-in protocol's name, that is each of its parts."""
+    checks = choose_checks([], protocol, procs, kills, restarts, forever)
+    limits = limits_for(protocol, max_states, max_steps)
+    results = list(run_checks(checks, [memory], limits, progress or (lambda *_: None)))
+    totals: dict[str, Any] = {key: sum(getattr(each, key) for each in results) for key in TOTALS}
+    return replace(_worst(results), **totals)
+
+
+def limits_for(protocol: Protocol | None, max_states: int | None, max_steps: int) -> Limits:
+    usual = BUILT_IN_STATES if protocol is None or is_built_in(protocol) else DEFAULT_LIMITS.states
+    return checked_limits(usual if max_states is None else max_states, max_steps)
 
 
 def run_checks(
-    checks: Sequence[Check],
-    memories: Sequence[str],
-    limits: Limits,
-    progress: Callable[[str, float, float], object] = lambda label, done, total: None,
-) -> Iterator[Result]:
+    checks: Sequence[Check], memories: Sequence[str], limits: Limits, progress: Progress
+) -> Iterator[CheckResult]:
     """Each check under each memory model, up to the first violation."""
     searches = [(check, memory) for check in checks for memory in memories]
     for done, (check, memory) in enumerate(searches):
@@ -56,11 +99,15 @@ def run_checks(
             return
 
 
-def overall(results: Iterable[Result]) -> str:
-    return max((result.verdict for result in results), key=(HOLDS, INCOMPLETE, VIOLATED).index)
+def overall(results: Iterable[CheckResult]) -> str:
+    return _worst(results).verdict
 
 
-def _run(check: Check, memory: str, limits: Limits, on_states: Callable[[int], object]) -> Result:
+def _worst(results: Iterable[CheckResult]) -> CheckResult:
+    return max(results, key=lambda result: (HOLDS, INCOMPLETE, VIOLATED).index(result.verdict))
+
+
+def _run(check: Check, memory: str, limits: Limits, on_states: Callable[[int], object]) -> CheckResult:
     began, scenario = time.perf_counter(), check.scenario(check.procs)
     unseen = dict(scenario.sometimes)
 
@@ -69,44 +116,50 @@ def _run(check: Check, memory: str, limits: Limits, on_states: Callable[[int], o
             del unseen[name]
         return scenario.judge(snapshot)
 
-    search = Search(scenario.system._replace(tso=uses_store_buffers(memory), folded=True), judge, limits)
+    system = scenario.system._replace(tso=uses_store_buffers(memory), folded=scenario.folded)
+    search = Search(system, judge, limits)
     search.run(on_states)
     verdict, reason = _verdict(search, list(unseen))
-    return Result(
-        check.part,
-        check.procs,
-        check.size,
-        None if scenario.system.restarts == ANY else int(scenario.system.restarts),
-        memory,
-        search.states,
-        time.perf_counter() - began,
-        verdict,
-        reason,
-        {name: name not in unseen for name in scenario.sometimes},
-        None if search.trace is None else [_named(step, scenario.regions) for step in search.trace],
+    about = {"protocol": check.part, "procs": check.procs, "memory": memory}
+    return CheckResult(
+        part=check.part,
+        procs=check.procs,
+        size=check.size,
+        kills=system.kills,
+        restarts=None if system.restarts == ANY else int(system.restarts),
+        forever=system.forever,
+        memory=memory,
+        states=search.states,
+        cut_off=search.cut_off,
+        seconds=time.perf_counter() - began,
+        verdict=verdict,
+        broken=search.breach.broken if search.breach else None,
+        reason=reason,
+        spin=advice_on_spin(search.spin) if search.spin else None,
+        sometimes={name: name not in unseen for name in scenario.sometimes},
+        counterexample=_counterexample(search, scenario, about),
     )
 
 
 def _verdict(search: Search, unseen: list[str]) -> tuple[str, str | None]:
-    if search.error is not None:
-        return VIOLATED, f"a process fails: {describe_error(search.error)}"
-    if search.violation is not None:
-        return VIOLATED, search.violation
+    if search.breach is not None:
+        return VIOLATED, search.breach.reason
     if search.cap is not None:
         return INCOMPLETE, search.cap
     if unseen:
         return INCOMPLETE, f"there is no run in which {unseen[0]}"
+    if search.cut_off and not (search.finished or search.system.forever):
+        return INCOMPLETE, "every run is cut off at a bound"
     return HOLDS, None
 
 
-def _named(step: Step, regions: Sequence[Region]) -> dict[str, Any]:
-    seat, kind, operand, value = step
-    if kind == RAISE:
-        value = type(value).__name__
-    return {
-        "seat": seat,
-        "kind": kind,
-        "register": None if operand is None or kind == DRAW else register_name(regions, operand),
-        "bound": operand if kind == DRAW else None,
-        "value": value if value is None or isinstance(value, int) else str(value),
-    }
+def _counterexample(search: Search, scenario: Scenario, about: dict[str, Any]) -> Recording | None:
+    if search.trace is None or search.breach is None:
+        return None
+    narrator = Narrator(scenario.regions, scenario.describe_word)
+    places = locate(search.trace, search.system, search.limits)
+    steps = (
+        step._replace(kind="cut", value=None) if step.value is CUT_OFF else step for step in search.trace
+    )
+    moments = [narrator.moment(*step, place) for step, place in zip(steps, places, strict=True)]
+    return Recording({**about, **search.breach._asdict()}, scenario.regions, moments.__iter__)

@@ -6,8 +6,12 @@ from collections.abc import Iterable
 from random import Random
 from typing import Any
 
+from shmcons.algorithms.base import Judged
+from shmcons.algorithms.setup import Setup
 from shmcons.arguments import MAX_PROCS, whole
 from shmcons.measures.attempts import KILL, RESTART, STOP, Entrant
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.setups import Protocol, is_on_a_bit, most_procs, set_up
 
 PATTERNS = ("half", "random", "zeros", "ones")
 DEFAULT_PROCS = 8
@@ -18,6 +22,39 @@ _SECONDS_PER_STEP = 1e-7  # roughly, in a run that yields
 
 def choose_seed(seed: Any) -> int:
     return secrets.randbits(32) if seed is None else whole("seed", seed, -(1 << 63), (1 << 64) - 1)
+
+
+def choose_cast(
+    protocol: Protocol,
+    inputs: str | Iterable[int],
+    procs: int | None,
+    constants: Constants,
+    seed: int,
+    **faults: int,
+) -> tuple[Setup, list[Entrant]]:
+    if procs is None and is_pattern(inputs):
+        procs = min(DEFAULT_PROCS, most_procs(protocol))
+    bits = choose_inputs(inputs, procs, seed)
+    setup = set_up(protocol, len(bits), constants)
+    algorithm, entrants = (
+        setup.algorithm,
+        choose_entrants(bits, seed, setup.algorithm.typical_steps, **faults),
+    )
+    if is_on_a_bit(setup):
+        return setup, entrants
+    if not (isinstance(inputs, str) and inputs == PATTERNS[0]):
+        raise ValueError(f"{setup.name} is not consensus on a bit, so it takes procs and no inputs")
+    random = Random(f"inputs {seed}")
+    for index, entrant in enumerate(entrants):
+        choices = (
+            algorithm.inputs(entrant.seat, index >= setup.procs) if isinstance(algorithm, Judged) else [None]
+        )
+        entrants[index] = entrant._replace(input=random.choice(choices))
+    return setup, entrants
+
+
+def is_pattern(inputs: object) -> bool:
+    return isinstance(inputs, str) and inputs.strip().lower() in PATTERNS
 
 
 def choose_inputs(inputs: str | Iterable[int], procs: int | None, seed: int) -> list[int]:

@@ -1,24 +1,45 @@
 """The result of one run, real or simulated."""
 
-from dataclasses import dataclass, field, fields
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from shmcons.algorithms.events import INVOKE, RESPOND, Event
+from shmcons.algorithms.setup import Setup
 from shmcons.errors import Error, IncompleteError, ViolationError
+from shmcons.files import AnyPath
 from shmcons.measures import safety
 from shmcons.measures.attempts import Outcome
 from shmcons.measures.contention import Contention, Counts, measure
-from shmcons.protocols.binary.registry import Instance
-from shmcons.registers.layout import register_name
+from shmcons.protocols.setups import is_on_a_bit
+from shmcons.registers.layout import Region, register_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 REAL = "os"  # the name of the real scheduler, among the simulated ones
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """What a report was made from, for plots and for the files that keep a failure."""
+
+    regions: tuple[Region, ...]
+    outcome: Outcome
+    contention: Contention | None
+    is_on_a_bit: bool
+    is_built_in: bool
+
+
+@dataclass(frozen=True)
 class Report:
-    """The public fields are the keys of the JSON; docs/reference.md describes them."""
+    """The fields up to `evidence` are the keys of the JSON; docs/reference.md describes them."""
 
     procs: int
     protocol: str
@@ -28,7 +49,9 @@ class Report:
     inputs: list[int]
     decisions: list[int | None]
     value: int | None
+    results: list[Any]
     violation: str | None
+    broken: str | None
     incomplete: str | None
     warning: str | None
     fallbacks: int
@@ -40,57 +63,75 @@ class Report:
     overlap: int
     regions: dict[str, dict[str, int | None]] = field(repr=False)
     attempts: list[dict[str, Any]] = field(repr=False)
+    events: list[dict[str, Any]] = field(repr=False)
     constants: dict[str, int] = field(repr=False)
-    _instance: Instance = field(repr=False, compare=False)
-    _outcome: Outcome = field(repr=False, compare=False)
-    _contention: Contention | None = field(repr=False, compare=False)
+    evidence: Evidence = field(repr=False, compare=False)
 
     @cached_property
     def accesses(self) -> dict[str, Counts] | None:
         """Loads plus stores of each register, by region and in the region's shape; None without a trace."""
-        if self._contention is None:
-            return None
-        total = self._contention.loads + self._contention.stores
-        return {
-            each.name: total[each.start : each.stop].reshape(each.shape) for each in self._instance.regions
-        }
+        contention = self.evidence.contention
+        return None if contention is None else self._by_region(contention.loads + contention.stores)
+
+    @cached_property
+    def memory(self) -> dict[str, NDArray[np.uint64]]:
+        """The final words, by region and in the region's shape."""
+        return self._by_region(np.frombuffer(self.evidence.outcome.memory, np.uint64))
+
+    def plot(self, path: AnyPath | None = None) -> "Figure":
+        """Draw a heat map of the registers and a timeline of the processes, and save it if given a path."""
+        from shmcons.report.run_plot import draw
+
+        return draw(self, None if path is None else Path(path).expanduser())
 
     def to_dict(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self) if not each.name.startswith("_")}
+        document = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "evidence"}
+        return {**document, **{key: plain(document[key]) for key in ("results", "attempts", "events")}}
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle keeps the measures, and drops the protocol object and the raw traces."""
+        """A pickle keeps the measures, and drops the raw traces."""
         return {
             **vars(self),
-            "_instance": self._instance._replace(propose=None),  # type: ignore[arg-type]
-            "_outcome": self._outcome._replace(traces=None),
+            "evidence": replace(self.evidence, outcome=self.evidence.outcome._replace(traces=None)),
+        }
+
+    def _by_region(self, words: Any) -> dict[str, Any]:
+        return {
+            each.name: words[each.start : each.stop].reshape(each.shape) for each in self.evidence.regions
         }
 
 
-def make_report(instance: Instance, seed: int, schedule: str, outcome: Outcome) -> Report:
-    attempts, contention = outcome.attempts, None
+def make_report(setup: Setup, seed: int, schedule: str, outcome: Outcome) -> Report:
+    attempts, contention, on_a_bit = outcome.attempts, None, is_on_a_bit(setup)
     if outcome.traces is not None:
-        contention = measure(outcome.traces, [attempt.entered for attempt in attempts], instance.words)
-    decisions: list[int | None] = [None] * instance.procs
+        contention = measure(outcome.traces, [attempt.entered for attempt in attempts], setup.words)
+    results: list[Any] = [None] * setup.procs
     inputs: dict[int, int] = {}
     for attempt in attempts:
         inputs.setdefault(attempt.seat, attempt.input)
-        if attempt.decision is not None:
-            decisions[attempt.seat] = attempt.decision
-    violation = safety.find_violation(attempts)
-    whole_block = _summarise(contention, 0, instance.words)
+        if attempt.returned:
+            results[attempt.seat] = attempt.decision
+    warning = outcome.warning
+    try:
+        breach = safety.find_breach(setup, outcome)
+    except IncompleteError as error:
+        breach, warning = None, str(error)
+    decisions = list(results) if on_a_bit else [None] * setup.procs
+    whole_block = _summarise(contention, 0, setup.words)
     return Report(
-        procs=instance.procs,
-        protocol=instance.name,
-        engine=instance.engine,
+        procs=setup.procs,
+        protocol=setup.name,
+        engine=setup.engine,
         schedule=schedule,
         seed=seed,
-        inputs=[inputs[seat] for seat in range(instance.procs)],
+        inputs=[inputs[seat] for seat in range(setup.procs)] if on_a_bit else [],
         decisions=decisions,
-        value=None if violation else next((bit for bit in decisions if bit is not None), None),
-        violation=violation,
+        value=None if breach else next((bit for bit in decisions if bit is not None), None),
+        results=results,
+        violation=breach.reason if breach else None,
+        broken=breach.broken if breach else None,
         incomplete=safety.find_failure(attempts) or outcome.shortfall,
-        warning=outcome.warning,
+        warning=warning,
         fallbacks=sum(attempt.fell_back for attempt in attempts),
         seconds=outcome.seconds,
         work=sum(attempt.steps for attempt in attempts),
@@ -98,7 +139,7 @@ def make_report(instance: Instance, seed: int, schedule: str, outcome: Outcome) 
         hot_spot=whole_block["hot_spot"],
         contention_cost=None if contention is None else contention.cost,
         overlap=safety.overlap(attempts),
-        regions={each.name: _summarise(contention, each.start, each.stop) for each in instance.regions},
+        regions={each.name: _summarise(contention, each.start, each.stop) for each in setup.regions},
         attempts=[
             {
                 key: getattr(attempt, key)
@@ -106,24 +147,23 @@ def make_report(instance: Instance, seed: int, schedule: str, outcome: Outcome) 
             }
             for attempt in attempts
         ],
-        constants=dict(instance.constants),
-        _instance=instance,
-        _outcome=outcome,
-        _contention=contention,
+        events=_described(outcome.events),
+        constants=dict(setup.constants),
+        evidence=Evidence(setup.regions, outcome, contention, on_a_bit, setup.is_built_in),
     )
 
 
 def shortcoming(report: Report) -> str | None:
-    """Why a survivor did not decide, if one did not. Measures that are merely incomplete pass."""
-    attempts = report._outcome.attempts
-    lost = any(each.hung or each.error or (each.decision is None and not each.fault) for each in attempts)
-    if lost or report._outcome.timed_out or all(each.decision is None for each in attempts):
+    """Why a survivor did not return, if one did not. Measures that are merely incomplete pass."""
+    outcome = report.evidence.outcome
+    lost = any(each.hung or each.error or not (each.returned or each.fault) for each in outcome.attempts)
+    if lost or outcome.timed_out or not any(each.returned for each in outcome.attempts):
         return report.incomplete or "no process decided"
     return None
 
 
 def vouch_for(report: Report) -> Report:
-    """Raise unless every survivor decided, safely."""
+    """Raise unless every survivor returned, safely."""
     error: Error
     if report.violation:
         error = ViolationError(report.violation)
@@ -135,6 +175,30 @@ def vouch_for(report: Report) -> Report:
     raise error
 
 
+def plain(value: Any) -> Any:
+    """As JSON can hold it. What it cannot is given as its repr."""
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: plain(each) for key, each in value.items()}
+    is_simple = (
+        value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+    )
+    return value if is_simple else repr(value)
+
+
+def _described(events: Sequence[Event]) -> list[dict[str, Any]]:
+    described, operations = [], {}
+    for time, seat, kind, detail in events:
+        entry = {"time": time, "seat": seat, "kind": kind}
+        if kind == INVOKE:
+            operations[seat] = {"operation": detail.name, "arguments": detail.arguments.value}
+        if kind in (INVOKE, RESPOND):
+            entry |= operations[seat]
+        described.append({**entry, "result": detail.value} if kind == RESPOND else entry)
+    return described
+
+
 def is_mixed(report: Report) -> bool:
     """Whether some decided by the exit and others through the fallback."""
     return len({each["fell_back"] for each in report.attempts if each["decision"] is not None}) == 2
@@ -142,12 +206,12 @@ def is_mixed(report: Report) -> bool:
 
 def hottest(report: Report, count: int) -> list[tuple[str, int, int, int]]:
     """Name, loads, stores and hot spot of the most accessed registers."""
-    if report._contention is None:
+    if report.evidence.contention is None:
         return []
-    loads, stores, hot_spots, _ = report._contention
+    loads, stores, hot_spots, _ = report.evidence.contention
     return [
         (
-            register_name(report._instance.regions, int(at)),
+            register_name(report.evidence.regions, int(at)),
             int(loads[at]),
             int(stores[at]),
             int(hot_spots[at]),

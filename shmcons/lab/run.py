@@ -2,20 +2,23 @@
 
 import os
 import resource
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple, cast
 
-import psutil
-
+from shmcons.algorithms.setup import Setup
 from shmcons.arguments import Progress, duration, whole
+from shmcons.blocks import room
 from shmcons.errors import IncompleteError
-from shmcons.lab.plan import choose_entrants, choose_inputs, choose_seed
+from shmcons.lab.plan import choose_cast, choose_seed
 from shmcons.lab.report import REAL, Report, make_report, vouch_for
 from shmcons.live.crew import Crew
 from shmcons.live.job import Finished, Job
+from shmcons.live.shipping import pack
 from shmcons.measures.attempts import Entrant
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
+from shmcons.protocols.setups import Protocol
 
 YIELD_EVERY = 32
 MAX_HOGS = 256
@@ -25,16 +28,18 @@ BYTES_PER_WORKER = 2 << 20
 _BYTES_PER_TRACED_STEP = 32  # at the peak of the analysis
 
 
-class Plan(NamedTuple):
+class PlannedRun(NamedTuple):
     job: Job
+    setup: Setup
     entrants: list[Entrant]
+    classes: Sequence[type]
     seed: int
 
     def carry_out(self, crew: Crew, progress: Progress | None = None) -> Finished:
-        return crew.run(self.job, self.entrants, progress)
+        return crew.run(self.job, self.entrants, self.classes, progress)
 
     def report(self, finished: Finished) -> Report:
-        return make_report(self.job.instance(), self.seed, REAL, finished.outcome)
+        return make_report(self.setup, self.seed, REAL, finished.outcome)
 
 
 def consensus(inputs: Iterable[int]) -> int:
@@ -47,7 +52,7 @@ def run(
     *,
     procs: int | None = None,
     seed: int | None = None,
-    protocol: str = DEFAULT,
+    protocol: Protocol = DEFAULT,
     constants: Constants | None = None,
     budget: int | None = None,
     yield_every: int = YIELD_EVERY,
@@ -62,7 +67,7 @@ def run(
     resume: bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """Agree on a bit among real processes, and measure it. docs/reference.md describes each argument."""
+    """Run an algorithm on real processes, and measure it. docs/reference.md describes each argument."""
     plan = plan_run(
         inputs,
         procs=procs,
@@ -88,12 +93,12 @@ def run(
 
 
 def plan_run(
-    inputs: str | Iterable[int],
+    inputs: str | Iterable[int] = "half",
     *,
     procs: int | None,
     seed: int | None,
-    protocol: str,
-    constants: Constants,
+    protocol: Protocol,
+    constants: Constants | None = None,
     yield_every: int = YIELD_EVERY,
     trace: bool = True,
     timeout: float | None = None,
@@ -103,13 +108,15 @@ def plan_run(
     resume: bool = False,
     timeliness: bool = False,
     **faults: int,
-) -> Plan:
+) -> PlannedRun:
     """Check every argument, and that the machine has room, before any process starts."""
     seed = choose_seed(seed)
-    bits = choose_inputs(inputs, procs, seed)
+    constants = as_constants(constants)
+    setup, entrants = choose_cast(protocol, inputs, procs, constants, seed, **faults)
+    parcel, classes = pack(protocol)
     job = Job(
-        protocol,
-        len(bits),
+        parcel,
+        setup.procs,
         constants,
         whole("yield_every", yield_every, 0, 1 << 40),
         0,
@@ -117,13 +124,12 @@ def plan_run(
         whole("hogs", hogs, 0, MAX_HOGS),
         bool(nice),
         bool(resume),
-        60 + len(bits) / 10 if timeout is None else duration("timeout", timeout),
+        60 + setup.procs / 10 if timeout is None else duration("timeout", timeout),
         timeliness,
     )
-    entrants = choose_entrants(bits, seed, job.instance().typical_steps, **faults)
     spare = _spare_memory(len(entrants) + job.hogs)
     limit = max(1, min(TRACE_LIMIT, spare // _BYTES_PER_TRACED_STEP)) if trace else 0
-    return Plan(job._replace(trace_limit=limit), entrants, seed)
+    return PlannedRun(job._replace(trace_limit=limit), setup, entrants, classes, seed)
 
 
 def _usable_cpus(cpus: Any) -> frozenset[int]:
@@ -132,7 +138,7 @@ def _usable_cpus(cpus: Any) -> frozenset[int]:
         return allowed
     if isinstance(cpus, str) or not isinstance(cpus, Iterable):
         raise TypeError(f"cpus must be a list of CPU numbers, not {cpus!r}")
-    chosen = frozenset(whole("each CPU", cpu) for cpu in cpus)
+    chosen = frozenset(whole("each CPU", cpu) for cpu in islice(cpus, 1 << 16))
     if not chosen or not chosen <= allowed:
         problem = f"CPU {min(chosen - allowed)} is not available" if chosen else "cpus is empty"
         raise ValueError(f"{problem}; choose from {', '.join(map(str, sorted(allowed)))}")
@@ -141,12 +147,17 @@ def _usable_cpus(cpus: Any) -> frozenset[int]:
 
 def _spare_memory(processes: int) -> int:
     """The bytes that are free once this many workers have started."""
-    most = resource.getrlimit(resource.RLIMIT_NPROC)[0]
-    if 0 <= most < processes:
-        raise IncompleteError(f"this needs {processes} processes, and 'ulimit -u' is {most}; raise it")
-    free, needed = int(psutil.virtual_memory().available), processes * BYTES_PER_WORKER
+    limits = [
+        each for each in (room.free_processes(), room.ulimit(resource.RLIMIT_NPROC)) if each is not None
+    ]
+    if (most := min(limits, default=processes)) < processes:
+        raise IncompleteError(
+            f"this needs {processes} processes, and 'ulimit -u' or the cgroup leaves {most}; raise it"
+        )
+    free, needed = room.free_memory(), processes * BYTES_PER_WORKER
     if needed > free:
         raise IncompleteError(
             f"{processes} processes need about {needed >> 20} MiB, and {free >> 20} MiB are free; use fewer"
         )
-    return free - needed
+    own = room.free_address_space()
+    return free - needed if own is None else min(free - needed, own)

@@ -1,19 +1,24 @@
 """One run under a scheduler that we control."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
+from shmcons.algorithms.places import current_place, place_of
+from shmcons.algorithms.setup import Setup
 from shmcons.arguments import Progress
-from shmcons.lab.plan import choose_entrants, choose_inputs, choose_seed
+from shmcons.files import AnyPath
+from shmcons.lab.plan import choose_cast, choose_seed
 from shmcons.lab.report import Report, make_report, vouch_for
 from shmcons.protocols.binary.constants import Constants, as_constants
-from shmcons.protocols.binary.registry import DEFAULT, build
+from shmcons.protocols.binary.registry import DEFAULT
+from shmcons.protocols.setups import Protocol, is_on_a_bit
 from shmcons.registers.memory_model import uses_store_buffers
-from shmcons.sim.engine import Simulation
+from shmcons.sim.engine import Journal, Simulation
+from shmcons.sim.moments import Narrator
 from shmcons.sim.registry import make_scheduler
-from shmcons.sim.replay import recording
+from shmcons.sim.replay import Moment, writing
 from shmcons.sim.scheduler import Scheduler
 
 
@@ -23,24 +28,23 @@ def simulate(
     procs: int | None = None,
     schedule: str | Scheduler | type[Scheduler] = "random",
     seed: int | None = None,
-    protocol: str = DEFAULT,
+    protocol: Protocol = DEFAULT,
     constants: Constants | None = None,
     budget: int | None = None,
     memory: str = "sc",
     kill: int = 0,
     restart: int = 0,
     trace: bool = True,
-    save: str | os.PathLike[str] | None = None,
+    save: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Run the protocol on greenlets, one access at a time. The same arguments and seed repeat exactly."""
+    """Run an algorithm one access at a time. The same arguments and seed repeat exactly."""
     seed = choose_seed(seed)
-    bits = choose_inputs(inputs, procs, seed)
-    instance = build(protocol, len(bits), as_constants(constants, budget=budget))
-    entrants = choose_entrants(bits, seed, instance.typical_steps, kill=kill, restart=restart)
+    constants = as_constants(constants, budget=budget)
+    setup, entrants = choose_cast(protocol, inputs, procs, constants, seed, kill=kill, restart=restart)
     name, scheduler = make_scheduler(schedule)
     tso = uses_store_buffers(memory)
-    expected = 2 * instance.procs * instance.typical_steps
+    expected = 2 * setup.procs * setup.algorithm.typical_steps
 
     def on_steps(steps: int) -> None:
         if progress:
@@ -50,14 +54,33 @@ def simulate(
         journal = None
         if save is not None:
             about = {
-                "protocol": protocol,
+                "protocol": setup.name,
+                "procs": setup.procs,
                 "schedule": name,
                 "memory": memory,
                 "seed": seed,
-                "inputs": bits,
-                "constants": instance.constants,
-                "regions": [region[:4] for region in instance.regions],
+                "inputs": [each.input for each in entrants[: setup.procs]] if is_on_a_bit(setup) else [],
+                "constants": setup.constants,
             }
-            journal = stack.enter_context(recording(Path(save), about))
-        outcome = Simulation(instance, entrants, scheduler, seed, tso, trace, journal, on_steps).run()
-    return vouch_for(make_report(instance, seed, name, outcome))
+            journal = narrating(
+                setup, tso, stack.enter_context(writing(Path(save).expanduser(), about, setup.regions))
+            )
+        outcome = Simulation(setup, entrants, scheduler, seed, tso, trace, journal, on_steps).run()
+    return vouch_for(make_report(setup, seed, name, outcome))
+
+
+def narrating(setup: Setup, tso: bool, add: Callable[[Moment], object]) -> Journal:
+    narrator = Narrator(setup.regions, setup.algorithm.describe_word)
+    has_lines = (
+        not setup.is_built_in
+    )  # the built-in protocols may be compiled, and both engines save one file
+
+    def journal(seat: int, kind: str, operand: int, value: Any) -> None:
+        place = None
+        if kind == "raise":
+            place = place_of(value)
+        elif has_lines and kind not in ("start", "drain", "kill", "cut", "return", "decide"):
+            place = current_place()
+        add(narrator.moment(seat, "buffer" if tso and kind == "store" else kind, operand, value, place))
+
+    return journal

@@ -8,9 +8,11 @@ import time
 from itertools import count
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 
+from shmcons.algorithms.setup import FAULTS
 from shmcons.arguments import MAX_PROCS, Progress, duration, whole
 from shmcons.lab.mix import draw_real_run, draw_size
 from shmcons.lab.plan import choose_seed
@@ -20,7 +22,16 @@ from shmcons.lab.stress_report import Digest, Failure, StressReport, add_up, dig
 from shmcons.live.crew import Crew
 from shmcons.live.named_stress import NamedRun, stress_agreement
 from shmcons.measures.contention import decode
-from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
+from shmcons.protocols.binary.registry import DEFAULT
+from shmcons.protocols.setups import (
+    Protocol,
+    address_of,
+    is_built_in,
+    is_on_a_bit,
+    most_procs,
+    name_of,
+    set_up,
+)
 from shmcons.timeliness import asynchrony
 
 DEFAULT_SECONDS = 10
@@ -34,7 +45,7 @@ def stress(
     runs: int | None = None,
     seconds: float | None = None,
     seed: int | None = None,
-    protocol: str = DEFAULT,
+    protocol: Protocol = DEFAULT,
     timeliness: bool = False,
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -62,12 +73,14 @@ def stress(
     if not failure and crew.left_processes():
         failure = Failure("leftovers", "a process outlived the campaign")
     totals = add_up(campaign.runs, campaign.named, failure)
-    return StressReport(procs, protocol, first, time.monotonic() - began, interrupted, **totals)
+    return StressReport(procs, name_of(protocol), first, time.monotonic() - began, interrupted, **totals)
 
 
 class _Campaign:
-    def __init__(self, procs: int | None, protocol: str, timeliness: bool, timeout: float | None) -> None:
-        self.most = asynchrony.MAX_PROCS if timeliness else MAX_PROCS
+    def __init__(
+        self, procs: int | None, protocol: Protocol, timeliness: bool, timeout: float | None
+    ) -> None:
+        self.most = min(most_procs(protocol), asynchrony.MAX_PROCS if timeliness else MAX_PROCS)
         name = "procs, with timeliness," if timeliness else "procs"
         self.procs = None if procs is None else whole(name, procs, 1, self.most)
         self.protocol, self.timeliness, self.timeout = protocol, timeliness, timeout
@@ -83,7 +96,7 @@ class _Campaign:
             protocol=self.protocol,
             timeliness=self.timeliness,
             timeout=self.timeout,
-            **draw_real_run(random, self.protocol, procs),
+            **self.draw_mix(random, procs),
         )
         finished = plan.carry_out(crew)
         report = plan.report(finished)
@@ -92,9 +105,7 @@ class _Campaign:
             return self.keep("violations", report.violation, seed, report)
         if cause := shortcoming(report):
             return self.keep("hangs", cause, seed, report)
-        if os.path.exists(finished.block_path):
-            return self.keep("leftovers", f"{finished.block_path} was left behind", seed, report)
-        if seed % _NAMED_EVERY == 0 and self.protocol in BUILT_IN:
+        if seed % _NAMED_EVERY == 0 and is_built_in(self.protocol):
             self.named.append(named := crew.call(stress_agreement, seed))
             if cause := named.violation or named.hang:
                 return self.keep(
@@ -102,8 +113,20 @@ class _Campaign:
                 )
         return None
 
+    def draw_mix(self, random: Random, procs: int) -> dict[str, Any]:
+        if is_built_in(self.protocol):
+            return draw_real_run(random, str(self.protocol), procs)
+        setup, mix = set_up(self.protocol, procs), draw_real_run(random, DEFAULT, procs)
+        spared = {fault: 0 for fault in FAULTS if fault not in setup.algorithm.survives}
+        return {**mix, **spared, "constants": None, **({} if is_on_a_bit(setup) else {"inputs": "half"})}
+
     def keep(self, kind: str, cause: str, seed: int, run: Report | NamedRun) -> Failure:
-        flags = {"procs": self.procs, "protocol": self.protocol, "timeout": self.timeout, "seed": seed}
+        flags = {
+            "procs": self.procs,
+            "protocol": address_of(self.protocol),
+            "timeout": self.timeout,
+            "seed": seed,
+        }
         words = [f"--{flag}={value}" for flag, value in flags.items() if value not in (None, DEFAULT)]
         command = shlex.join(["shmcons", "stress", *words, "--runs=1", *["--timeliness"] * self.timeliness])
         try:
@@ -120,8 +143,11 @@ def _save(folder: Path, run: Report | NamedRun) -> None:
         (folder / "block.bin").write_bytes(run.block)
         document = {key: value for key, value in run._asdict().items() if key != "block"}
     else:
-        (folder / "block.bin").write_bytes(run._outcome.memory)
-        document = {**run.to_dict(), "layout": run._instance.regions}
-        if run._outcome.traces is not None:
-            np.savez(folder / "traces.npz", *(np.column_stack(decode(each)) for each in run._outcome.traces))
+        (folder / "block.bin").write_bytes(run.evidence.outcome.memory)
+        document = {**run.to_dict(), "layout": [region.as_row() for region in run.evidence.regions]}
+        if run.evidence.outcome.traces is not None:
+            np.savez(
+                folder / "traces.npz",
+                *(np.column_stack(decode(each)) for each in run.evidence.outcome.traces),
+            )
     (folder / "report.json").write_text(json.dumps(document, indent=1))

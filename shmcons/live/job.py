@@ -3,9 +3,9 @@
 import mmap
 from typing import Any, NamedTuple
 
+from shmcons.live.shipping import Parcel
 from shmcons.measures.attempts import Outcome
 from shmcons.protocols.binary.constants import Constants
-from shmcons.protocols.binary.registry import Instance, build
 
 PROGRESS, ANSWER, FAILURE = range(3)  # the kinds of message that the launcher sends
 
@@ -13,7 +13,7 @@ _LONGEST_TRACE = 1 << 25  # steps; each worker maps this much address space
 
 
 class Job(NamedTuple):
-    protocol: str
+    protocol: Parcel
     procs: int
     constants: Constants
     yield_every: int
@@ -26,9 +26,6 @@ class Job(NamedTuple):
     timeout: float
     timeliness: bool
 
-    def instance(self) -> Instance:
-        return build(self.protocol, self.procs, self.constants)
-
     def trace_bytes(self) -> int:
         """The room for each attempt in the sparse file of traces."""
         pages = -(-8 * min(self.trace_limit, _LONGEST_TRACE) // mmap.PAGESIZE)
@@ -37,7 +34,9 @@ class Job(NamedTuple):
 
 class Finished(NamedTuple):
     outcome: Outcome
-    traced: list[int] | None
-    """Each attempt's place in the file of traces, if they are complete."""
-    block_path: str
+    places: list[int]
+    """Each attempt's place in the files of traces and of notes."""
+    is_traced: bool
+    notes: list[int]
+    """How many bytes of notes each attempt has left."""
     asynchrony: dict[str, Any] | None

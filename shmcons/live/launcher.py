@@ -5,11 +5,10 @@ quick wherever the call came from.
 """
 
 import gc
-import select
 import signal
 from contextlib import suppress
 from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 
 from shmcons.errors import Error, IncompleteError
 from shmcons.live.job import ANSWER, FAILURE, PROGRESS, Job
@@ -18,14 +17,14 @@ from shmcons.live.pool import Dismissed, Pool
 from shmcons.live.referee import Referee
 
 
-def main(parent: int, socket: int, traces: int) -> None:
-    pool, caller = Pool(traces), Connection(socket)
+def main(parent: int, socket: int, traces: int, notes: int) -> None:
+    pool, caller = Pool(traces, notes), Connection(socket)
     die_with(parent, signal.SIGTERM)
     gc.freeze()
     try:
         with suppress(Dismissed, EOFError, ConnectionError):
             while True:
-                readable = select.select([pool.signalled, socket], [], [])[0]
+                readable = wait([pool.signalled, socket])
                 pool.heed()
                 if socket in readable:
                     caller.send(_answer(pool, caller))
@@ -41,8 +40,12 @@ def _answer(pool: Pool, caller: Connection) -> tuple[int, object]:
             return ANSWER, Referee(
                 pool, task, arguments, lambda *news: caller.send((PROGRESS, news))
             ).conduct()
-        return ANSWER, task(*arguments)
-    except (Error, ValueError) as error:
+        heed = signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a call may take minutes, and it owns nothing
+        try:
+            return ANSWER, task(*arguments)
+        finally:
+            signal.signal(signal.SIGTERM, heed)
+    except (Error, ValueError, TypeError, MemoryError) as error:
         return FAILURE, error
     except OSError as error:
         return FAILURE, IncompleteError(

@@ -1,13 +1,14 @@
 """The launcher's children, and its one way of waiting for them."""
 
 import os
-import select
 import signal
 from array import array
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from multiprocessing.connection import wait as wait_for_input
 
+from shmcons.live.job import Job
 from shmcons.live.lifetime import end_children, fork_child, fork_hog
 from shmcons.live.scoreboard import RUN, Scoreboard
 from shmcons.live.worker import SUCCEED, Stage, Wires, serve
@@ -20,16 +21,16 @@ class Dismissed(BaseException):
 
 
 class Pool:
-    def __init__(self, traces: int) -> None:
+    def __init__(self, traces: int, notes: int) -> None:
         self.board = Scoreboard()
-        self.traces = traces
+        self.traces, self.notes = traces, notes
         self.workers: set[int] = set()
         self.hogs: set[int] = set()
         self._runs = 0
         tickets, self._tickets = os.pipe()
         self._news, news = os.pipe()
         gate, self._gate = os.pipe()
-        self._wires = Wires(tickets, news, gate, traces)
+        self._wires = Wires(tickets, news, gate, traces, notes)
         self.signalled, wake = os.pipe2(os.O_NONBLOCK)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         # A handler that raised could lose a pid between a fork and its note, so these only wake the loop.
@@ -38,12 +39,16 @@ class Pool:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_dismissed", True))
 
-    def hire(self, count: int, tick: Callable[[], object]) -> None:
-        """Have at least this many workers, and give a ticket to as many."""
+    def set_stage(self, job: Job, block_path: str) -> Stage:
         self._runs += 1
+        self.board.head.reset((job, block_path))
         self.board.head.words.store(RUN, self._runs)
+        return Stage(self.board.head)
+
+    def hire(self, count: int, stage: Stage, tick: Callable[[], object]) -> None:
+        """Have at least this many workers, and give a ticket to as many."""
         self._reap()
-        work = partial(serve, self.board, self._wires, Stage(self.board.head))
+        work = partial(serve, self.board, self._wires, stage)
         while len(self.workers) < count:
             self.workers.add(fork_child(work))
             self.heed()
@@ -59,7 +64,7 @@ class Pool:
 
     def wait(self, seconds: float) -> tuple[list[int], list[tuple[int, int]]]:
         """The workers' news, and the pid and wait status of each child that has stopped or ended."""
-        select.select([self._news, self.signalled], [], [], max(seconds, 0))
+        wait_for_input([self._news, self.signalled], seconds)
         self.heed()
         changes = self._reap()  # before the news, so that whatever they said is heard
         return list(array("I", _drain(self._news))), changes
@@ -90,4 +95,4 @@ class Pool:
 
 
 def _drain(pipe: int) -> bytes:
-    return os.read(pipe, _PIPE_BYTES) if select.select([pipe], [], [], 0)[0] else b""
+    return os.read(pipe, _PIPE_BYTES) if wait_for_input([pipe], 0) else b""

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 
 from shmcons.arguments import Progress
 from shmcons.blocks.block import Block
-from shmcons.blocks.owned import create_owned
+from shmcons.blocks.owned import create_nameless
 from shmcons.errors import IncompleteError
 from shmcons.live import scoreboard as word
+from shmcons.live.driver import NOTES_BYTES
 from shmcons.live.job import Finished, Job
 from shmcons.live.pool import Pool
 from shmcons.live.worker import SIGNALS, SUCCEED, Result
 from shmcons.measures.attempts import KILL, STOP, Attempt, Entrant, Outcome
+from shmcons.protocols.setups import set_up
 from shmcons.registers.port import Port
 from shmcons.timeliness.asynchrony import asynchrony, words_needed
 
@@ -24,7 +26,7 @@ _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)  # a user may kill a worker too
 class Referee:
     def __init__(self, pool: Pool, job: Job, entrants: Sequence[Entrant], progress: Progress) -> None:
         self.pool, self.job, self.entrants, self.progress = pool, job, entrants, progress
-        self.instance = job.instance()
+        self.setup = set_up(job.protocol.open()[0], job.procs, job.constants)
         self.head = pool.board.head
         self.records = [pool.board.record(index) for index in range(len(entrants))]
         self.deadline = time.monotonic() + job.timeout
@@ -36,25 +38,25 @@ class Referee:
         self.stopped: set[int] = set()
         self.struck: dict[int, str] = {}
         self.results: dict[int, Result] = {}
+        self.stuck: set[int] = set()
+        self.waits: dict[int, tuple[int, int]] = {}
 
     def conduct(self) -> Finished:
         job = self.job
-        settings = {"kind": "run", "procs": job.procs, "protocol": job.protocol}
-        words = self.instance.words + (words_needed(job.procs) if job.timeliness else 0)
-        block, remove = create_owned(settings, max(words, 1))
-        try:
-            self.line_up(block)
-            self.race()
-            return self.sum_up(block)
-        finally:
-            remove()
+        settings = {"kind": "run", "procs": job.procs, "protocol": self.setup.name}
+        words = self.setup.words + (words_needed(job.procs) if job.timeliness else 0)
+        block = create_nameless(settings, max(words, 1))
+        self.line_up(block)
+        self.race()
+        return self.sum_up(block)
 
     def line_up(self, block: Block) -> None:
         pool, count = self.pool, len(self.entrants)
         os.sched_setaffinity(0, self.job.cpus)
-        os.ftruncate(pool.traces, 0)
-        os.ftruncate(pool.traces, count * self.job.trace_bytes())
-        self.head.reset((self.job, block.path))
+        for file, room in (pool.traces, self.job.trace_bytes()), (pool.notes, NOTES_BYTES):
+            os.ftruncate(file, 0)
+            os.ftruncate(file, count * room)
+        stage = pool.set_stage(self.job, block.path)
         for record, entrant in zip(self.records, self.entrants, strict=True):
             record.reset(entrant)
         ready = 0
@@ -66,7 +68,7 @@ class Referee:
                 )
             self.report("starting", min(len(pool.workers), count) + ready, 2 * count)
 
-        pool.hire(count, tick)
+        pool.hire(count, stage, tick)
         while ready < count:
             tick()
             news, changes = pool.wait(_TICK)
@@ -103,8 +105,8 @@ class Referee:
             for index in [index for index, delay in delays.items() if delay <= self.now() / 1e9]:
                 if self.strike(index):
                     del delays[index]
-            if self.job.resume and not self.running:
-                self.resume()
+            if not self.running or self.is_stalemate():
+                self.break_stalemate()
             self.head.words.store(word.RUNNING, len(self.running))
             if os.fstat(pool.traces).st_blocks * 512 > 8 * self.job.trace_limit + 4096 * len(self.pids):
                 self.head.words.store(word.TRACES_FULL, 1)
@@ -152,11 +154,35 @@ class Referee:
         os.kill(self.pids[index], SIGNALS[fault])
         return True
 
+    def is_stalemate(self) -> bool:
+        """Whether each running process has made a whole futile try since all were first seen waiting."""
+        waits = {}
+        for index in self.running:
+            load = self.records[index].words.load
+            waits[index] = load(word.WAIT), load(word.FUTILE_TRIES)
+            if not waits[index][1]:
+                self.waits = {}
+                return False
+        if waits.keys() != self.waits.keys() or any(waits[at][0] != self.waits[at][0] for at in waits):
+            self.waits = waits
+        # The second try began after the first ended, so by the third everyone has seen the memory at rest.
+        return all(waits[at][1] >= self.waits[at][1] + 3 for at in waits)
+
+    def break_stalemate(self) -> None:
+        self.waits = {}
+        unstruck = (at for at in self.running if not self.records[at].words.load(word.STRUCK))
+        if victims := [at for at in unstruck if self.entrants[at].fault]:
+            self.strike(victims[0])
+        elif self.job.resume and self.stopped:
+            self.resume()
+        else:
+            self.stuck, self.running = self.running, set()
+
     def resume(self) -> None:
         self.head.words.store(word.RESUMED, 1)
-        self.running, self.stopped = self.stopped, set()
-        for index in self.running:
+        for index in self.stopped:
             os.kill(self.pids[index], signal.SIGCONT)
+        self.running, self.stopped = self.running | self.stopped, set()
 
     def sum_up(self, block: Block) -> Finished:
         job, ended = self.job, self.now()
@@ -170,7 +196,7 @@ class Referee:
                 f"{len(self.running)} of {len(started)} processes had not decided at the time-out of "
                 f"{job.timeout:g} s; raise it, or use fewer processes"
             )
-        elif all(each.decision is None for each in attempts):
+        elif not any(each.returned or each.stuck for each in attempts):
             shortfall = "no process lived to decide"
         elif job.trace_limit and cut:
             shortfall = (
@@ -178,12 +204,13 @@ class Referee:
             )
         timing = None
         if job.timeliness:
-            survivors = [each.seat for each in attempts if each.decision is not None]
-            timing = asynchrony(Port(block.registers[8 * self.instance.words :]), job.procs, survivors)
-        memory = bytes(block.registers[: 8 * self.instance.words])
+            survivors = [each.seat for each in attempts if each.returned]
+            timing = asynchrony(Port(block.registers[8 * self.setup.words :]), job.procs, survivors)
+        memory = bytes(block.registers[: 8 * self.setup.words])
         seconds = max(each.left for each in attempts) / 1e9
         outcome = Outcome(attempts, None, memory, seconds, shortfall, timed_out=bool(self.running))
-        return Finished(outcome, started if job.trace_limit and not cut else None, block.path, timing)
+        notes = [self.records[index].words.load(word.NOTES) for index in started]
+        return Finished(outcome, started, bool(job.trace_limit) and not cut, notes, timing)
 
     def attempt(self, index: int, ended: int) -> Attempt:
         entrant, load = self.entrants[index], self.records[index].words.load
@@ -193,7 +220,7 @@ class Referee:
             entrant.seat,
             entrant.input,
             fault,
-            result.decision,
+            result.bit,
             load(word.STEPS),
             bool(load(word.FELL_BACK)),
             entered,
@@ -201,6 +228,9 @@ class Referee:
             struck,
             result.hung,
             result.error,
+            result.returned,
+            result.cut_off,
+            index in self.stuck,
         )
 
     def now(self) -> int:

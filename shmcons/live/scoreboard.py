@@ -5,15 +5,18 @@ import pickle
 from typing import Any
 
 from shmcons.arguments import MAX_PROCS
+from shmcons.live.shipping import MOST_BYTES
 from shmcons.registers.port import Port
 
 # The launcher's words: the run's number, when its gate opened, how many workers are running, and two flags.
 RUN, ORIGIN, RUNNING, TRACES_FULL, RESUMED = range(5)
 # An attempt's words. Its times are nanoseconds after ORIGIN, and 0 until they have come.
 PID, ENTERED, LEFT, STRUCK, STEPS, FELL_BACK, TRACE_CUT = range(7)
+# The bytes of its notes, the number of its wait, and how many tries of that wait have changed nothing.
+NOTES, WAIT, FUTILE_TRIES = range(7, 10)
 
-_WORDS_BYTES = 64
-_HEAD_BYTES = 1 << 18
+_WORDS_BYTES = 80
+_HEAD_BYTES = MOST_BYTES + (1 << 18)
 _RECORD_BYTES = 1024
 
 

@@ -11,7 +11,8 @@ cdef class Tracer(Tap):
     cdef Port memory, log, head, record, dice
     cdef object beat
     cdef bint tracing
-    cdef long max_steps, steps, next_chore, origin, latest, resumed
+    cdef public long max_steps, steps, changes
+    cdef long next_chore, origin, latest, resumed
     cdef long fault_at, fault_signal, yield_at, yield_every, gap
 
     cdef long now(self) noexcept nogil

@@ -34,6 +34,7 @@ class Tracer(Tap):
         self.tracing = log.size > 0
         self.max_steps = max_steps
         self.steps = self.next_chore = 0
+        self.changes = 0  # stores, draws and the like: whatever may make a wait's next try differ
         self.origin = self.latest = self.resumed = 0
         self.fault_at = self.yield_at = NEVER
         self.fault_signal = self.yield_every = self.gap = 0
@@ -63,6 +64,7 @@ class Tracer(Tap):
     def store(self, address: int, word: int) -> int:
         self.step(address, 1)
         self.memory.store(address, word)
+        self.changes += 1
         return 0
 
     def fence(self) -> int:
@@ -70,11 +72,26 @@ class Tracer(Tap):
         return 0
 
     def below(self, bound: int) -> int:
+        self.changes += 1
         return self.memory.below(bound)
 
     def note_fallback(self) -> int:
         self.record.store(FELL_BACK, 1)
         return 0
+
+    def draw(self, bound: int) -> int:
+        return self.below(bound)
+
+    def count_store(self, address: int) -> None:
+        self.step(address, 1)
+
+    def stamp(self) -> int:
+        self.latest = self.now()
+        return self.latest
+
+    def pause(self) -> None:
+        if self.yield_every:
+            self.memory.yield_cpu()
 
     def now(self) -> int:
         return max(self.memory.nanoseconds() - self.origin, self.latest + 1)

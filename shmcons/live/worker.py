@@ -1,4 +1,4 @@
-"""A warm worker: it takes a ticket, gets ready, waits at the gate, proposes, and comes back for another."""
+"""A warm worker: it takes a ticket, gets ready, waits at the gate, takes part, and comes back for another."""
 
 import mmap
 import os
@@ -7,11 +7,15 @@ import signal
 import time
 from typing import NamedTuple, NoReturn
 
+from shmcons.algorithms.places import describe_error
 from shmcons.blocks.block import attach
+from shmcons.errors import IncompleteError
+from shmcons.live.driver import NOTES_BYTES, RESULT, RealDriver
 from shmcons.live.job import Job
 from shmcons.live.scoreboard import PID, RUN, Scoreboard, Sheet
 from shmcons.live.tracer import Tracer
-from shmcons.measures.attempts import KILL, RESTART, STOP, Entrant, Hung, checked_decision, describe_error
+from shmcons.measures.attempts import KILL, RESTART, STOP, Entrant, Hung
+from shmcons.protocols.setups import set_up
 from shmcons.registers.port import Port
 from shmcons.timeliness.asynchrony import Pulse
 
@@ -19,7 +23,7 @@ SIGNALS = {KILL: signal.SIGKILL, RESTART: signal.SIGKILL, STOP: signal.SIGSTOP}
 SUCCEED = signal.SIGUSR1  # tells a successor that its seat is free
 MESSAGE_BYTES = 4  # a ticket is an entrant's index; news is twice that, plus 1 once it is done
 
-_LONGEST_ERROR = 800  # bytes, to fit a record
+_LONGEST_ERROR = 750  # bytes, to fit a record
 
 
 class Wires(NamedTuple):
@@ -29,12 +33,16 @@ class Wires(NamedTuple):
     news: int
     gate: int
     traces: int
+    notes: int
 
 
 class Result(NamedTuple):
-    decision: int | None = None
+    returned: bool = False
+    bit: int | None = None
+    """What it returned, if that is 0 or 1. Anything else is among its notes."""
     hung: bool = False
     error: str | None = None
+    cut_off: bool = False
 
 
 class Stage:
@@ -44,9 +52,10 @@ class Stage:
         self.run = head.words.load(RUN)
         self.job: Job
         self.job, block_path = head.read()
-        self.instance = self.job.instance()
+        protocol, self.classes = self.job.protocol.open()
+        self.setup = set_up(protocol, self.job.procs, self.job.constants)
         self.trace_bytes = self.job.trace_bytes()
-        registers, end = attach(block_path).registers, 8 * self.instance.words
+        registers, end = attach(block_path).registers, 8 * self.setup.words
         self.registers, self.pulses = registers[:end], registers[end:]
 
 
@@ -57,23 +66,26 @@ def serve(board: Scoreboard, wires: Wires, stage: Stage) -> NoReturn:
         try:
             if stage.run != board.head.words.load(RUN):
                 stage = Stage(board.head)
-            result = Result(_take_part(stage, board.head, record, index, wires))
+            result = Result(True, _take_part(stage, board.head, record, index, wires))
         except Hung:
             result = Result(hung=True)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             text = describe_error(error).encode(errors="replace")[:_LONGEST_ERROR]
-            result = Result(error=text.decode(errors="ignore"))
+            result = Result(error=text.decode(errors="ignore"), cut_off=isinstance(error, IncompleteError))
         record.write(result)
         _tell(wires, 2 * index + 1)
 
 
-def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wires) -> int:
-    job, instance, room = stage.job, stage.instance, stage.trace_bytes
+def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wires) -> int | None:
+    job, setup, room = stage.job, stage.setup, stage.trace_bytes
     entrant: Entrant = record.read()
     log = Port(mmap.mmap(wires.traces, room, offset=index * room) if room else bytearray())
     memory, dice = Port(stage.registers, entrant.seed), Port(bytearray(), ~entrant.seed)
-    tracer = Tracer(memory, log, head.words, record.words, dice, instance.max_steps)
-    port = Port(tap=tracer, size=instance.words)
+    tracer = Tracer(memory, log, head.words, record.words, dice, setup.algorithm.max_steps)
+    port = Port(tap=tracer, size=setup.words)
+    driver = RealDriver(
+        tracer, stage.registers, record.words, (wires.notes, index * NOTES_BYTES), stage.classes
+    )
     if entrant.fault:
         tracer.aim(SIGNALS[entrant.fault], entrant.fault_step)
     os.sched_setaffinity(0, job.cpus)
@@ -93,11 +105,14 @@ def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wire
     if job.timeliness:
         pulse = Pulse(Port(stage.pulses), job.procs, entrant.seat, _microseconds())
     tracer.enter(job.yield_every, (lambda: pulse.beat(_microseconds())) if pulse else None)
-    decision = checked_decision(instance.propose(port, entrant.input, entrant.seat))
+    result = setup.play(port, driver, entrant.seat, entrant.input)
     tracer.leave()
     if pulse:
         pulse.finish(_microseconds())
-    return decision
+    if result is None or (type(result) is int and result in (0, 1)):  # the usual case touches no further page
+        return result
+    driver.announce(RESULT, result)
+    return None
 
 
 def _tell(wires: Wires, news: int) -> None:

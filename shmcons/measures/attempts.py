@@ -1,7 +1,9 @@
 """Who is to take part in a run, and what became of each. Both drivers take and give these."""
 
-import traceback
+from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+from shmcons.algorithms.events import Event
 
 KILL, STOP, RESTART = "kill", "stop", "restart"
 
@@ -10,7 +12,7 @@ class Entrant(NamedTuple):
     """One planned holder of a seat."""
 
     seat: int
-    input: int
+    input: Any
     seed: int
     fault: str | None = None
     fault_step: int = 0
@@ -25,9 +27,10 @@ class Attempt(NamedTuple):
     """What one holder did. Times are nanoseconds in a real run and global steps in a simulated one."""
 
     seat: int
-    input: int
+    input: Any
     fault: str | None
-    decision: int | None
+    decision: Any
+    """What it returned."""
     steps: int
     fell_back: bool
     entered: int
@@ -36,6 +39,11 @@ class Attempt(NamedTuple):
     hung: bool = False
     """It passed its protocol's bound on steps."""
     error: str | None = None
+    returned: bool = False
+    cut_off: bool = False
+    """Its error says that it has reached a bound of its own."""
+    stuck: bool = False
+    """It was in a wait that nobody could end."""
 
 
 class Outcome(NamedTuple):
@@ -49,19 +57,8 @@ class Outcome(NamedTuple):
     timed_out: bool = False
     warning: str | None = None
     """Why the schedule could not act on the protocol."""
+    events: Sequence[Event] = ()
 
 
 class Hung(BaseException):
     """Ends a process that has passed its bound on steps. No protocol can catch it by accident."""
-
-
-def checked_decision(returned: object) -> int:
-    if returned not in (0, 1):
-        raise ValueError(f"propose returned {returned!r}, which is not a bit")
-    return int(returned == 1)
-
-
-def describe_error(error: BaseException) -> str:
-    place = traceback.extract_tb(error.__traceback__)
-    users = [frame for frame in place if "shmcons/" not in frame.filename] or place
-    return f"{type(error).__name__}: {error} ({users[-1].filename}, line {users[-1].lineno})"

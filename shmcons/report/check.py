@@ -1,71 +1,62 @@
 """The verdict of `check`, its table, and a counterexample with a column for each seat."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from shmcons.lab.check import HOLDS, INCOMPLETE, VIOLATED, Result, overall
+from shmcons.lab.check import HOLDS, INCOMPLETE, TOTALS, VIOLATED, CheckResult, overall
 from shmcons.registers.port import ENGINE
 from shmcons.report.terminal import say, table
+from shmcons.report.text import printable
 
-_PHRASES = {
-    "start": "{value}",
-    "load": "loads {register}: {value}",
-    "store": "stores {register} = {value}",
-    "buffer": "buffers {register} = {value}",
-    "drain": "({register} = {value} lands)",
-    "fence": "fences",
-    "draw": "draws {value} from below {bound}",
-    "return": "returns {value}",
-    "raise": "raises {value}",
-    "kill": "is killed",
-}
+_STYLES = {VIOLATED: "bold red", HOLDS: "bold green", INCOMPLETE: "bold yellow"}
 
 
-def document(results: Sequence[Result]) -> dict[str, Any]:
+def document(results: Sequence[CheckResult]) -> dict[str, Any]:
     return {
         "verdict": overall(results),
+        "broken": results[-1].broken,
         "engine": ENGINE,
-        "states": sum(result.states for result in results),
-        "seconds": sum(result.seconds for result in results),
-        "checks": [asdict(result) for result in results],
+        **{key: sum(getattr(each, key) for each in results) for key in TOTALS},
+        "checks": [result.to_dict() for result in results],
     }
 
 
-def show(results: Sequence[Result]) -> None:
-    verdict, last = overall(results), results[-1]
-    if verdict == VIOLATED:
-        say(f"Violated: {last.reason}.", "bold red")
-    elif verdict == HOLDS:
-        states, seconds = sum(each.states for each in results), sum(each.seconds for each in results)
-        say(f"Holds in all {states:,} states ({seconds:.1f} s).", "bold green")
-    else:
-        say("Incomplete: no violation was found, and this is not a pass.", "bold yellow")
-    headings = ("part", "procs", "size", "restarts", "memory", "states", "seconds", "verdict")
-    table(headings, map(_row, results))
-    for reason in dict.fromkeys(each.reason for each in results if each.verdict == INCOMPLETE):
-        say()
-        say(f"Incomplete because {reason}.")
-    if last.trace is not None:
-        say()
-        say(f"A shortest counterexample, under {last.memory}:")
-        seats = range(last.procs)
-        table(
-            ["step", *(f"seat {seat}" for seat in seats)],
-            (
-                [number, *(_phrase(step) if step["seat"] == seat else "" for seat in seats)]
-                for number, step in enumerate(last.trace, 1)
-            ),
-        )
+def show(results: Sequence[CheckResult]) -> None:
+    say(_headline(results), _STYLES[overall(results)])
+    table(("part", "procs", "size", "restarts", "memory", "states", "seconds", "verdict"), map(_row, results))
+    for line in _details(results):
+        say(line)
 
 
-def _row(result: Result) -> tuple[object, ...]:
+def as_text(results: Sequence[CheckResult]) -> str:
+    return "\n".join(map(printable, [_headline(results), *_details(results)]))
+
+
+def _headline(results: Sequence[CheckResult]) -> str:
+    found = document(results)
+    if found["verdict"] == VIOLATED:
+        return f"Violated: {results[-1].reason}."
+    if found["verdict"] == INCOMPLETE:
+        return "Incomplete: no violation was found, and this is not a pass."
+    cut_off = found["cut_off"]
+    runs = f"{cut_off:,} runs were" if cut_off > 1 else "1 run was" if cut_off else "No run was"
+    return f"Holds in all {found['states']:,} states ({found['seconds']:.1f} s). {runs} cut off at a bound."
+
+
+def _details(results: Sequence[CheckResult]) -> Iterator[str]:
+    for reason, spin in dict.fromkeys(
+        (each.reason, each.spin) for each in results if each.verdict == INCOMPLETE
+    ):
+        yield from ("", f"Incomplete because {reason}.")
+        if spin:
+            yield f"{spin[0].upper()}{spin[1:]}."
+    if (last := results[-1]).counterexample is not None:
+        is_lasso = any(step["kind"] == "loop" for step in last.counterexample)
+        yield from ("", f"A {'shortest ' * (not is_lasso)}counterexample, under {last.memory}:", "")
+        yield from str(last.counterexample).split("\n")
+
+
+def _row(result: CheckResult) -> tuple[object, ...]:
     restarts = "any" if result.restarts is None else str(result.restarts)
     size, seconds = result.size or None, round(result.seconds, 2)
     return result.part, result.procs, size, restarts, result.memory, result.states, seconds, result.verdict
-
-
-def _phrase(step: dict[str, Any]) -> str:
-    if step["kind"] == "return" and step["value"] is None:
-        return "stops"
-    return _PHRASES[step["kind"]].format(**step)

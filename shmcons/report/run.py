@@ -1,6 +1,7 @@
 """One run on the screen: the verdict, the regions, the hottest registers, and the paper's bounds."""
 
 from collections import Counter
+from textwrap import shorten
 
 from shmcons.lab.report import REAL, Report, hottest, shortcoming
 from shmcons.measures.attempts import KILL, RESTART, STOP
@@ -8,6 +9,7 @@ from shmcons.measures.bounds import bound
 from shmcons.report.terminal import say, table
 
 _HOTTEST = 5
+_LONGEST_RESULTS = 400
 _FORMULAS = {
     "work": "O(n log^2 n)",
     "hotness": "O(log n)",
@@ -22,8 +24,10 @@ def verdict(report: Report) -> str:
         return f"VIOLATION: {report.violation}"
     if cause := shortcoming(report):
         return f"INCOMPLETE: {cause}"
-    deciders = sum(bit is not None for bit in report.decisions)
+    deciders = len({each.seat for each in report.evidence.outcome.attempts if each.returned})
     processes = "process" if report.procs == 1 else "processes"
+    if not report.evidence.is_on_a_bit:
+        return f"{report.protocol} held: {deciders:,} of {report.procs:,} {processes} returned"
     return f"Agreed on {report.value}: {deciders:,} of {report.procs:,} {processes} decided"
 
 
@@ -38,20 +42,26 @@ def show(report: Report) -> None:
     if report.warning:
         say(f"Warning: {report.warning}", "yellow")
     ones, faults = sum(report.inputs), Counter(each["fault"] for each in report.attempts)
+    on_a_bit = report.evidence.is_on_a_bit
     facts = [
-        f"{report.procs - ones:,} proposed 0 and {ones:,} proposed 1",
+        *[f"{report.procs - ones:,} proposed 0 and {ones:,} proposed 1"] * on_a_bit,
         *(f"{faults[fault]:,} {struck}" for fault, struck in _STRUCK.items() if faults[fault]),
         f"overlap {report.overlap:,}",
-        f"fallbacks {report.fallbacks:,}",
+        *[f"fallbacks {report.fallbacks:,}"] * on_a_bit,
         f"{1000 * report.seconds:,.1f} ms",
     ]
     say("; ".join(facts))
+    if not on_a_bit and any(result is not None for result in report.results):
+        say(f"results: {shorten(repr(report.results), _LONGEST_RESULTS, placeholder=' ...')}")
     if report.hotness is not None:
         regions = [(name, *counts.values()) for name, counts in report.regions.items()]
         table(("region", "registers", "loads", "stores", "hotness", "hot spot"), regions)
         table(("hottest register", "loads", "stores", "hot spot"), hottest(report, _HOTTEST))
-    table(("measure", "measured", "paper's bound", "without constant", "ratio"), _against_bounds(report))
-    if report.engine == "interpreted" and ":" not in report.protocol:
+    if on_a_bit:
+        table(("measure", "measured", "paper's bound", "without constant", "ratio"), _against_bounds(report))
+    else:
+        table(("measure", "measured"), [row[:2] for row in _against_bounds(report)])
+    if report.engine == "interpreted" and report.evidence.is_built_in:
         say()
         say("The interpreted engine is far slower. To compile it, use scripts/run or 'pip install .'")
 

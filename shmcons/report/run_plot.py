@@ -9,27 +9,30 @@ import numpy as np
 from shmcons.lab.report import REAL, Report
 from shmcons.measures.attempts import KILL, RESTART, STOP
 from shmcons.measures.timeline import spans, stages
-from shmcons.report.canvas import new_figure
+from shmcons.report.canvas import check_plot, new_figure, save
 from shmcons.report.run import circumstances, verdict
 from shmcons.report.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import SubFigure
+    from matplotlib.figure import Figure, SubFigure
 
 _COLOURS = ("#4477aa", "#66ccee", "#228833", "#ccbb44", "#ee6677", "#aa3377", "#bbbbbb")
 _MARKS = {KILL: ("x", "killed"), STOP: ("s", "stopped"), RESTART: ("D", "restarted")}
 _MOST_ROWS, _MOST_COLUMNS = 48, 512
 
 
-def draw(report: Report, path: Path) -> None:
+def draw(report: Report, path: Path | None) -> "Figure":
+    if report.evidence.outcome.traces is None:
+        raise ValueError("a plot draws the trace, and this report has none; run it again with trace=True")
+    check_plot(path)
     figure = new_figure(13, 6.8)
     halves = figure.add_gridspec(1, 2, width_ratios=[1.1, 1])
     heat, timeline = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     _draw_heat(heat, report)
     _draw_timeline(timeline.subplots(), report)
     figure.suptitle(printable(f"{verdict(report)} ({circumstances(report)})"), parse_math=False, wrap=True)
-    figure.savefig(path)
+    return save(figure, path)
 
 
 def _draw_heat(figure: "SubFigure", report: Report) -> None:
@@ -62,10 +65,10 @@ def _grid(counts: Any) -> Any:
 def _draw_timeline(axes: "Axes", report: Report) -> None:
     from matplotlib.collections import PolyCollection
 
-    regions, attempts = report._instance.regions, report._outcome.attempts
+    regions, attempts = report.evidence.regions, report.evidence.outcome.attempts
     unit, label = (1e6, "milliseconds") if report.schedule == REAL else (1, "steps of all processes")
     bars: dict[str, list[Any]] = {stage: [] for stage in stages(regions)}
-    for attempt, trace in zip(attempts, report._outcome.traces or (), strict=True):
+    for attempt, trace in zip(attempts, report.evidence.outcome.traces or (), strict=True):
         low, high = attempt.seat - 0.45, attempt.seat + 0.45
         for stage, start, stop in spans(attempt, trace, regions):
             left, right = start / unit, stop / unit

@@ -34,10 +34,14 @@ def show(report: StressReport) -> None:
         ("runs with a fault", report.faulted_runs, None),
         ("runs with a fallback", report.fallback_runs, None),
         ("runs where only some fell back", report.mixed_runs, None),
-        *((f"runs that decided {bit}", count, None) for bit, count in report.decided.items()),
+        *(
+            (f"runs that decided {bit}", count, None)
+            for bit, count in report.decided.items()
+            if any(report.decided.values())
+        ),
         ("runs with more callers than seats", None, named["crowded_runs"]),
     ]
-    table(("count", "on a bit", "by name"), counts)
+    table(("count", "runs", "by name"), counts)
     _spreads("measure", report.percentiles)
     if report.asynchrony:
         _spreads("asynchrony", {key: each for key, each in report.asynchrony.items() if key != "worst"})

@@ -4,39 +4,20 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median_low
 from typing import TYPE_CHECKING
 
+from shmcons.lab.sweep_report import medians as medians
 from shmcons.lab.sweep_table import Row
 from shmcons.measures.bounds import bound
-from shmcons.report.canvas import new_figure
+from shmcons.report.canvas import check_plot, new_figure, save
 from shmcons.report.terminal import table
 from shmcons.report.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-_MEASURES = ("work", "hotness", "hot_spot", "contention_cost")
 _PLOTTED = {"work": "n log² n", "hot_spot": "log n", "contention_cost": "n log³ n"}
-
-
-def medians(rows: Sequence[Row]) -> list[Row]:
-    """One row for each protocol, schedule and size."""
-    groups: dict[tuple[str, str, int], list[Row]] = {}
-    for row in rows:
-        groups.setdefault((row["protocol"], row["schedule"], row["procs"]), []).append(row)
-    return [
-        {
-            **dict(zip(("protocol", "schedule", "procs"), key, strict=True)),
-            "runs": len(group),
-            "fallback_runs": sum(row["fallbacks"] > 0 for row in group),
-            **{
-                name: median_low([row[name] for row in group if row[name] is not None] or [None])
-                for name in _MEASURES
-            },
-        }
-        for key, group in sorted(groups.items())
-    ]
 
 
 def show(rows: Sequence[Row]) -> None:
@@ -44,7 +25,8 @@ def show(rows: Sequence[Row]) -> None:
     table([name.replace("_", " ") for name in summary[0]], [list(row.values()) for row in summary])
 
 
-def draw(rows: Sequence[Row], path: Path) -> None:
+def draw(rows: Sequence[Row], path: Path | None) -> "Figure":
+    check_plot(path)
     figure, summary = new_figure(14, 5), medians(rows)
     for axes, (name, label) in zip(figure.subplots(1, 3), _PLOTTED.items(), strict=True):
         plot_lines(axes, summary, name, partial(bound, name))
@@ -54,7 +36,7 @@ def draw(rows: Sequence[Row], path: Path) -> None:
     for text in legend.get_texts():
         text.set_parse_math(False)
     figure.suptitle("Medians against the paper's bounds (logarithms to base 2)")
-    figure.savefig(path)
+    return save(figure, path)
 
 
 def plot_lines(axes: "Axes", summary: Sequence[Row], name: str, across: Callable[[int], float]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shmcons.lab.timeliness.watch import Outcome
-from shmcons.report.canvas import new_figure
+from shmcons.report.canvas import new_figure, save
 from shmcons.report.timeliness import fault_name
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def draw(outcome: Outcome, path: Path) -> None:
     _draw_timeline(timeline, outcome)
     procs, delta, period = (outcome.settings[key] for key in ("procs", "delta", "period"))
     figure.suptitle(f"{procs} processes, δ = {1000 * delta:g} ms, K = {1000 * period:g} ms")
-    figure.savefig(path)
+    save(figure, path)
 
 
 def _draw_graph(axes: "Axes", outcome: Outcome) -> None:

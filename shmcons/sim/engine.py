@@ -5,31 +5,43 @@ or none if it is chosen again.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from bisect import insort
+from collections.abc import Callable, Hashable, Sequence
 from random import Random
+from typing import Any
 
 from greenlet import getcurrent, greenlet
 
-from shmcons.measures.attempts import Attempt, Entrant, Hung, Outcome, checked_decision, describe_error
-from shmcons.protocols.binary.registry import Instance
+from shmcons.algorithms.events import KILLED, Event
+from shmcons.algorithms.places import describe_error
+from shmcons.algorithms.setup import Setup
+from shmcons.errors import IncompleteError
+from shmcons.measures.attempts import Attempt, Entrant, Hung, Outcome
+from shmcons.protocols.setups import is_on_a_bit
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
+from shmcons.registers.updates import Update
+from shmcons.sim.driver import SimulatedDriver
 from shmcons.sim.scheduler import FENCE, LOAD, STORE, Scheduler, SeesValues, View
 
 BUFFER_CAPACITY = 56  # as on recent x86-64 cores
 STEPS_BETWEEN_REPORTS = 1 << 16
 
-Journal = Callable[[int, str, int, int], object]  # seat, event, address or bound, value
+Journal = Callable[[int, str, int, Any], object]  # seat, event, address or bound, value
 
 
 class Killed(BaseException):
     pass
 
 
+class Stuck(BaseException):
+    """Ends a process whose wait nobody can end."""
+
+
 class Simulation:
     def __init__(
         self,
-        instance: Instance,
+        setup: Setup,
         entrants: Sequence[Entrant],
         scheduler: Scheduler,
         seed: int,
@@ -38,10 +50,10 @@ class Simulation:
         journal: Journal | None = None,
         on_steps: Callable[[int], object] | None = None,
     ) -> None:
-        procs = instance.procs
-        self.instance, self.entrants, self.scheduler = instance, entrants, scheduler
+        procs = setup.procs
+        self.setup, self.entrants, self.scheduler = setup, entrants, scheduler
         self.tso, self.trace, self.journal, self.on_steps = tso, trace, journal, on_steps
-        self.raw = bytearray(8 * instance.words)
+        self.raw = bytearray(8 * setup.words)
         self.memory = Port(self.raw)
         self.now = 0
         self.kind: list[str | None] = [None] * procs
@@ -50,15 +62,21 @@ class Simulation:
         self.buffers: list[list[tuple[int, int]]] = [[] for _ in range(procs)]
         self.buffered: list[int] = []
         self.holders: list[Holder] = []
+        self.events: list[Event] = []
+        self.blocked: dict[int, Holder] = {}
+        self.watchers: dict[int, dict[Holder, None]] = {}  # by address: the blocked who have read it
         self.threads = [greenlet(self.occupy) for _ in range(procs)]
         self.resume = [thread.switch for thread in self.threads]
         self.main = getcurrent()
         self.booting = True
+        self.granted = (
+            False  # the process that runs was picked while blocked, for the step that it will ask for
+        )
         self.pick = scheduler.pick
         inputs = [entrant.input for entrant in entrants[:procs]]
         random = Random(f"schedule {seed}")
         scheduler.view = View(
-            inputs, instance.regions, random, list(range(procs)), self.kind, self.address, self.buffered
+            inputs, setup.regions, random, list(range(procs)), self.kind, self.address, self.buffered
         )
         if isinstance(scheduler, SeesValues):
             scheduler.word, scheduler.memory = self.word, memoryview(self.raw).toreadonly().cast("Q")
@@ -70,18 +88,21 @@ class Simulation:
                 thread.switch(seat)
             self.booting = False
             self.scheduler.start()
-            while self.scheduler.view.runnable:
-                self.resume[self.choose()]()
+            while self.scheduler.view.runnable or self.blocked:
+                if self.scheduler.view.runnable:
+                    self.resume[self.choose()]()
+                else:
+                    self.break_stalemate()
         finally:
+            self.booting = True  # so that a process's `finally` asks no scheduler
             for thread in self.threads:
                 thread.throw()
         for seat in list(self.buffered):
             self.flush(seat)
         attempts = [holder.attempt for holder in self.holders]
         traces = [holder.trace() for holder in self.holders] if self.trace else None
-        return Outcome(
-            attempts, traces, bytes(self.raw), time.perf_counter() - began, warning=self.scheduler.warning
-        )
+        seconds, warning = time.perf_counter() - began, self.scheduler.warning
+        return Outcome(attempts, traces, bytes(self.raw), seconds, warning=warning, events=self.events)
 
     def occupy(self, seat: int) -> None:
         """A seat's whole life: its first holder, and any successor."""
@@ -91,10 +112,13 @@ class Simulation:
             self.holders.append(holder)
             holder.take_part()
             index = self.entrants[index].heir if holder.attempt.fault else None
-        self.kind[seat] = None
+        self.kind[seat], self.granted = None, False
         self.scheduler.view.runnable.remove(seat)
 
     def await_turn(self, seat: int, kind: str, address: int) -> None:
+        if self.granted:
+            self.granted = False
+            return
         self.kind[seat] = kind
         self.address[seat] = address
         if self.booting:
@@ -102,8 +126,8 @@ class Simulation:
             return
         try:
             chosen = self.choose()
-        except Exception as error:  # the scheduler's fault, not this process's
-            self.main.throw(error)
+        except (Exception, SystemExit) as error:  # the scheduler's fault, not this process's
+            self.main.throw(type(error), error, error.__traceback__)
             return
         if chosen != seat:
             self.resume[chosen]()
@@ -124,12 +148,50 @@ class Simulation:
             self.on_steps(self.now)
         return seat
 
+    def write(self, address: int, word: int) -> None:
+        self.memory.store(address, word)
+        if self.watchers and address in self.watchers:
+            for holder in list(self.watchers[address]):
+                if holder.is_outdated():
+                    self.wake(holder)
+
+    def block(self, holder: "Holder") -> None:
+        self.blocked[holder.seat] = holder
+        for address in holder.seen or ():
+            self.watchers.setdefault(address, {})[holder] = None
+        self.kind[holder.seat], self.granted = None, False
+        self.scheduler.view.runnable.remove(holder.seat)
+        self.main.switch()
+        self.granted = True
+
+    def wake(self, holder: "Holder") -> None:
+        del self.blocked[holder.seat]
+        for address in holder.seen or ():
+            del self.watchers[address][holder]
+        self.kind[holder.seat], self.address[holder.seat] = holder.first_step or ("event", 0)
+        insort(self.scheduler.view.runnable, holder.seat)
+        self.scheduler.wake(holder.seat)
+
+    def break_stalemate(self) -> None:
+        """Nobody can step. A store may yet land, or a fault strike; if not, it is a deadlock."""
+        if self.buffered:
+            self.land(self.buffered[0])
+            return
+        holders = list(self.blocked.values())
+        victims = []
+        for holder in holders:
+            if holder.entrant.fault:
+                victims.append(holder)
+        for holder in victims[:1] or holders:
+            holder.end = Killed if victims else Stuck
+            self.wake(holder)
+
     def land(self, seat: int) -> None:
         address, word = self.buffers[seat].pop(0)
         if not self.buffers[seat]:
             self.buffered.remove(seat)
-        self.memory.store(address, word)
         self.note(seat, "drain", address, word)
+        self.write(address, word)
 
     def flush(self, seat: int) -> None:
         while self.buffers[seat]:
@@ -137,7 +199,16 @@ class Simulation:
 
     def note(self, seat: int, event: str, operand: int, value: int) -> None:
         if self.journal is not None:
-            self.journal(seat, event, operand, value)
+            self.tell(seat, event, operand, value)
+
+    def tell(self, seat: int, event: str, operand: int, value: Any) -> None:
+        if self.journal is not None:
+            try:
+                self.journal(seat, event, operand, value)
+            except Exception as error:  # a full disk is not this process's fault
+                if getcurrent() is self.main:
+                    raise
+                self.main.throw(type(error), error, error.__traceback__)
 
 
 class Holder(Tap):
@@ -151,29 +222,33 @@ class Holder(Tap):
         self.buffer = self.simulation.buffers[entrant.seat]
         self.entries = bytearray()
         self.log = Port(self.entries)
-        self.steps = self.entered = 0
-        self.last_step = entrant.fault_step if entrant.fault else self.simulation.instance.max_steps
+        self.steps = self.entered = self.tried_at = 0
+        self.last_step = entrant.fault_step if entrant.fault else self.simulation.setup.algorithm.max_steps
         self.fell_back = False
+        self.end: type[BaseException] | None = None
+        self.seen: dict[int, int] | None = None  # what a try of a wait has read, until it changes something
+        self.first_step: tuple[str, int] | None = None
 
     def take_part(self) -> None:
         simulation, entrant = self.simulation, self.entrant
-        decision, error, hung = None, None, False
-        simulation.note(self.seat, "start", 0, entrant.input)
+        decision, error, returned, cut_off = None, None, False, False
+        simulation.tell(self.seat, "start", 0, entrant.input)
         try:
             port = Port(tap=self, size=simulation.memory.size)
-            decision = checked_decision(simulation.instance.propose(port, entrant.input, self.seat))
-        except Killed:
+            decision = simulation.setup.play(port, SimulatedDriver(self, port), self.seat, entrant.input)
+            returned = not entrant.fault
+        except (Killed, Hung, Stuck):
             pass
-        except Hung:
-            hung = True
-        except Exception as raised:
-            error = describe_error(raised)
+        except (Exception, SystemExit) as raised:
+            error, cut_off = describe_error(raised), isinstance(raised, IncompleteError)
+            simulation.tell(self.seat, "cut" if cut_off else "raise", 0, None if cut_off else raised)
         if entrant.fault:
             decision = None
             simulation.flush(self.seat)  # the kernel's exit path is a fence
+            simulation.events.append(Event(simulation.now, self.seat, KILLED, None))
             simulation.note(self.seat, "kill", 0, 0)
-        elif decision is not None:
-            simulation.note(self.seat, "decide", 0, decision)
+        elif returned:
+            simulation.tell(self.seat, "decide" if is_on_a_bit(simulation.setup) else "return", 0, decision)
         now = simulation.now
         self.attempt = Attempt(
             self.seat,
@@ -182,17 +257,23 @@ class Holder(Tap):
             decision,
             self.steps,
             self.fell_back,
-            self.entered if self.steps else now,
-            now,
-            now,
-            hung,
-            error,
+            entered=self.entered if self.steps else now,
+            left=now,
+            struck=now,
+            hung=self.end is Hung,
+            error=error,
+            returned=returned,
+            cut_off=cut_off,
+            stuck=self.end is Stuck,
         )
 
     def step(self, kind: str, address: int, is_store: int) -> None:
         if self.steps >= self.last_step:
-            raise Killed if self.entrant.fault else Hung
+            self.end = self.end or (Killed if self.entrant.fault else Hung)
+            raise self.end
         simulation = self.simulation
+        if self.seen is not None and self.first_step is None:
+            self.first_step = kind, address
         simulation.await_turn(self.seat, kind, address)
         if self.steps == 0:  # until now it was a process that had not started
             self.entered = simulation.now
@@ -207,32 +288,39 @@ class Holder(Tap):
     def trace(self) -> memoryview:
         return memoryview(self.entries)[: 8 * self.steps]
 
+    def view(self, address: int) -> int:
+        for pending_address, pending_word in reversed(self.buffer):
+            if pending_address == address:
+                return pending_word
+        return self.simulation.memory.load(address)
+
     def load(self, address: int) -> int:
         self.step(LOAD, address, 0)
-        word = self.simulation.memory.load(address)
-        for pending_address, pending_word in self.buffer:
-            if pending_address == address:
-                word = pending_word
+        word = self.view(address)
+        if self.seen is not None and self.seen.setdefault(address, word) != word:
+            self.seen = None
         self.simulation.note(self.seat, LOAD, address, word)
         return word
 
     def store(self, address: int, word: int) -> int:
-        simulation = self.simulation
-        simulation.word[self.seat] = word
+        simulation, bits = self.simulation, word
+        simulation.word[self.seat] = bits
+        self.seen = None
         self.step(STORE, address, 1)
-        simulation.note(self.seat, STORE, address, word)
+        simulation.note(self.seat, STORE, address, bits)
         if not simulation.tso:
-            simulation.memory.store(address, word)
+            simulation.write(address, bits)
             return 0
         if not self.buffer:
             simulation.buffered.append(self.seat)
-        self.buffer.append((address, word))
+        self.buffer.append((address, bits))
         if len(self.buffer) > BUFFER_CAPACITY:
             simulation.land(self.seat)
         return 0
 
     def fence(self) -> int:
         if self.buffer:
+            self.seen = None
             self.simulation.await_turn(self.seat, FENCE, self.buffer[-1][0])
             self.simulation.flush(self.seat)
         self.simulation.note(self.seat, FENCE, 0, 0)
@@ -240,6 +328,7 @@ class Holder(Tap):
 
     def below(self, bound: int) -> int:
         draw = self.dice.below(bound)
+        self.seen = None
         self.simulation.note(self.seat, "draw", bound, draw)
         return draw
 
@@ -247,3 +336,44 @@ class Holder(Tap):
         self.fell_back = True
         self.simulation.note(self.seat, "fallback", 0, 0)
         return 0
+
+    def update(self, address: int, update: Update) -> int:
+        simulation = self.simulation
+        self.step("atomic", address, 1)
+        simulation.flush(self.seat)
+        old = self.view(address)
+        if self.seen is not None and not self.seen.setdefault(address, old) == old == update.apply(old):
+            self.seen = None
+        simulation.tell(self.seat, "atomic", address, (update, old))
+        simulation.write(address, update.apply(old))
+        return old
+
+    def announce(self, kind: str, detail: Hashable, is_deferred: bool) -> None:
+        simulation = self.simulation
+        if is_deferred:
+            simulation.await_turn(self.seat, "event", 0)
+        self.seen = None
+        simulation.events.append(Event(simulation.now, self.seat, kind, detail))
+        simulation.tell(self.seat, "event", 0, (kind, detail))
+
+    def begin_try(self) -> None:
+        self.seen, self.first_step, self.tried_at = {}, None, self.steps
+
+    def end_try(self, succeeded: bool) -> None:
+        if not succeeded and self.seen is not None:
+            if not self.entrant.fault:
+                self.last_step += self.steps - self.tried_at  # waiting is not hanging
+            if not self.is_outdated():
+                self.simulation.block(self)
+            if self.end is not None:
+                if self.end is Stuck:
+                    self.simulation.note(self.seat, "stuck", 0, 0)
+                self.last_step, self.simulation.granted = 0, False
+                raise self.end
+        self.seen = None
+
+    def is_outdated(self) -> bool:
+        for address, word in (self.seen or {}).items():  # noqa: SIM110 - Cython has no closure here
+            if self.view(address) != word:
+                return True
+        return False

@@ -1,91 +1,130 @@
-"""Replay files: every step and random draw of a simulation, as JSON lines (docs/replay-format.md).
+"""Replay files: every step and random draw of a run, as JSON lines (docs/replay-format.md).
 
-A file carries its own regions, so reading it needs nothing from the protocol that made it.
+A file carries its own regions, source lines and meanings, so reading it needs nothing from its algorithm.
 """
 
+import io
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shmcons.files import replacing
+from shmcons.algorithms.places import Place
+from shmcons.files import read_text, replacing
 from shmcons.registers.layout import Region
-from shmcons.sim.engine import Journal
 
 FORMAT = "shmcons-replay"
-VERSION = 1
+VERSION = 2
+
+_SOURCE = "source"
 
 
-class Event(NamedTuple):
+class Moment(NamedTuple):
+    """One thing that a process did."""
+
     seat: int
     kind: str
     operand: int
     """An address, or the bound of a draw."""
-    value: int
+    value: Any
+    place: Place | None = None
+    meaning: str | None = None
+    """The word, as its algorithm describes it."""
 
 
 @contextmanager
-def recording(path: Path, about: dict[str, Any]) -> Iterator[Journal]:
-    """Gives the simulator's journal. An earlier file at `path` is replaced only by a whole one."""
+def writing(
+    path: Path, about: dict[str, Any], regions: Sequence[Region]
+) -> Iterator[Callable[[Moment], None]]:
+    """An earlier file at `path` is replaced only by a whole one."""
     checksum = events = 0
-    with replacing(path) as partial, partial.open("wb") as file:
+    sources: dict[Place, int] = {}
+    with replacing(path) as file:
 
-        def write(line: bytes) -> None:
-            nonlocal checksum
-            checksum = zlib.crc32(line, checksum)
-            file.write(line + b"\n")
+        def write(line: str) -> None:
+            nonlocal checksum, events
+            checksum, events = zlib.crc32(data := line.encode(), checksum), events + 1
+            file.write(data + b"\n")
 
-        def journal(seat: int, kind: str, operand: int, value: int) -> None:
-            nonlocal events
-            events += 1
-            write(f'[{seat},"{kind}",{operand},{value}]'.encode())
+        def add(moment: Moment) -> None:
+            seat, kind, operand, value, place, meaning = moment
+            if place and place not in sources:
+                write(json.dumps([0, _SOURCE, sources.setdefault(place, len(sources)), place]))
+            if place or meaning or type(value) is not int:
+                write(json.dumps([seat, kind, operand, value, place and sources[place], meaning]))
+            else:
+                write(f'[{seat},"{kind}",{operand},{value}]')
 
-        write(json.dumps({"format": FORMAT, "version": VERSION, **about}).encode())
-        yield journal
-        write(json.dumps({"events": events, "crc32": checksum}).encode())
+        write(
+            json.dumps(
+                {
+                    "format": FORMAT,
+                    "version": VERSION,
+                    **about,
+                    "regions": [each.as_row() for each in regions],
+                }
+            )
+        )
+        yield add
+        write(json.dumps({"events": events - 1, "crc32": checksum}))
 
 
 class Replay:
     """A replay file that has been checked from end to end."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self._text = read_text(path, errors="replace")
         lines = self._lines()
         last = next(lines, "")
         self.about = _object(last)
-        if self.about.get("format") != FORMAT:
+        if self.about.pop("format", None) != FORMAT:
             raise ValueError(f"{path} is not a shmcons replay file, or its first line is damaged")
-        if (version := self.about.get("version")) != VERSION:
-            raise ValueError(f"{path} has format version {version!r}, and this release reads {VERSION}")
-        checksum, self.count = 0, -1
+        self.version = self.about.pop("version", None)
+        if self.version not in range(1, VERSION + 1):
+            raise ValueError(
+                f"{path} has format version {self.version!r}, and this release reads 1 to {VERSION}"
+            )
+        checksum, count = 0, -1
         for line in lines:
             checksum, last = zlib.crc32(last.encode(), checksum), line
-            self.count += 1
+            count += 1
         trailer = _object(last)
         if "crc32" not in trailer:
             raise ValueError(f"{path} is damaged: it is cut short, or its last line is not the checksum")
-        if trailer != {"events": self.count, "crc32": checksum}:
+        if trailer != {"events": count, "crc32": checksum}:
             raise ValueError(f"{path} is damaged: its steps do not match its checksum")
         self.regions = [
-            Region(name, start, tuple(shape), stage) for name, start, shape, stage in self.about["regions"]
+            Region(name, start, tuple(shape), stage)
+            for name, start, shape, stage in self.about.pop("regions")
         ]
+        if self.version == 1:
+            self.about["procs"] = len(self.about["inputs"])
 
-    def events(self) -> Iterator[Event]:
-        return (Event(*json.loads(line)) for line in self._lines() if line.startswith("["))
+    def moments(self) -> Iterator[Moment]:
+        sources: dict[int, Place] = {}
+        buffers = self.version == 1 and self.about["memory"] == "tso"
+        for line in self._lines():
+            if line.startswith("["):
+                event: list[Any] = [*json.loads(line), None, None]
+                seat, kind, operand, value, source, meaning = event[:6]
+                if kind == _SOURCE:
+                    sources[operand] = Place(*value)
+                elif self.version == 1:  # its words may be signed, and it has no kind for a store that waits
+                    yield Moment(
+                        seat, "buffer" if buffers and kind == "store" else kind, operand, value % 2**64
+                    )
+                else:
+                    yield Moment(seat, kind, operand, value, sources.get(source), meaning)
 
     def _lines(self) -> Iterator[str]:
-        try:
-            with self.path.open(encoding="utf-8-sig", errors="replace") as file:
-                yield from filter(None, map(str.strip, file))
-        except OSError as error:
-            raise ValueError(f"cannot read {self.path}: {error.strerror}") from None
+        return filter(None, map(str.strip, io.StringIO(self._text)))
 
 
 def _object(line: str) -> dict[str, Any]:
     try:
         parsed = json.loads(line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     return parsed if isinstance(parsed, dict) else {}

@@ -68,9 +68,9 @@ def test_the_verdict_comes_first_and_then_a_row_for_each_search():
     done = command("check", "--protocol", "aspnes-herlihy", "--procs", 2)
     verdict, _, headings, *rows = done.stdout.splitlines()
     assert (done.returncode, done.stderr) == (0, "")
-    assert verdict.startswith("Holds in all 25,250 states")  # pinned, so that a shrunken search shows
+    assert verdict.startswith("Holds in all 27,428 states")  # pinned, so that a shrunken search shows
     assert headings.split()[-3:] == ["states", "seconds", "verdict"]
-    assert [row.split()[-4] for row in rows] == ["sc", "tso"]
+    assert [row.split()[-4] for row in rows] == ["sc", "tso"] * 2
 
 
 def test_a_cap_is_not_a_pass():
@@ -123,7 +123,7 @@ def test_a_registers_name_stays_text(home):
         (["--protocol", "mine:Missing"], "cannot load mine:Missing"),
         (["--protocol", "mine:Base"], "propose(port, bit, seat)"),
         (["--protocol", "mine:Selfish", "--procs", 0], "procs must be from 1"),
-        (["--protocol", "mine:Selfish", "--restarts", -1], "restarts must be at least 0"),
+        (["--protocol", "mine:Selfish", "--restarts", -1], "restarts must be from 0 to 1000"),
         (["--procs", 4], "2 or 3"),
         (["--restarts", 1], "only for your own protocol"),
         (["--memory", "arm"], "invalid choice"),

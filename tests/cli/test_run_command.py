@@ -144,7 +144,7 @@ def test_however_the_command_ends_nothing_is_left(victim, ending, status):
             eventually(lambda: any(each.status() == psutil.STATUS_STOPPED for each in running.children(True)))
             family = running.children(recursive=True)
             (block,) = blocks_of(family)
-            assert len(family) >= 6 and Path(block).exists()
+            assert len(family) >= 6 and not Path(block).exists()  # it has no name to leave
             (running if victim == "command" else running.children()[0]).send_signal(ending)
             assert running.wait(30) == status
         finally:

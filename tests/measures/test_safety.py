@@ -1,9 +1,15 @@
-from shmcons.measures.attempts import Attempt
-from shmcons.measures.safety import find_violation, overlap
+from shmcons.measures.attempts import Attempt, Outcome
+from shmcons.measures.safety import find_breach, overlap
+from shmcons.protocols.setups import set_up
 
 
 def attempt(seat, bit, decision, entered=0, left=1):
     return Attempt(seat, bit, None, decision, 1, False, entered, left, 0)
+
+
+def find_violation(attempts):
+    breach = find_breach(set_up("lean", attempts[-1].seat + 1), Outcome(attempts, None, b"", 0))
+    return breach and breach.reason
 
 
 def test_two_holders_of_one_seat_must_agree():

@@ -24,11 +24,11 @@ def test_a_file_of_format_1_opens_whole(tmp_path, text):
 def test_the_saved_steps_explain_every_load(tmp_path, memory):
     report = shmcons.simulate(procs=3, seed=1, restart=1, memory=memory, save=tmp_path / "saved")
     words, buffers, steps, decisions = {}, [[], [], []], 0, {}
-    for seat, kind, address, word in Replay(tmp_path / "saved").events():
-        steps += kind in ("load", "store")
+    for seat, kind, address, word, _, _ in Replay(tmp_path / "saved").moments():
+        steps += kind in ("load", "store", "buffer")
         if kind == "load":
             assert word == dict(buffers[seat]).get(address, words.get(address, 0))
-        elif kind == "store" and memory == "tso":
+        elif kind == "buffer":
             buffers[seat].append((address, word))
         elif kind in ("store", "drain"):
             assert kind == "store" or buffers[seat].pop(0) == (address, word)
@@ -53,7 +53,7 @@ def test_the_run_that_broke_a_protocol_is_saved(tmp_path):
         (TEXT[:-200], "cut short"),
         (TEXT.replace('"load",68,0', '"load",68,1'), "checksum"),
         (TEXT.replace('"FLAG"', '"FLAP"'), "checksum"),
-        (TEXT.replace('"version": 1', '"version": 2'), "version 2"),
+        (TEXT.replace('"version": 1', '"version": 3'), "version 3"),
     ],
     ids=["empty", "foreign", "cut", "a step changed", "the header changed", "newer"],
 )

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from shmcons.arguments import whole
+from shmcons.checker.exploration import MAX_FAULTS
 from shmcons.lab.checks import binary, cell, layers
-from shmcons.lab.checks.own import own_protocol
-from shmcons.lab.checks.scenario import ANY, Check, full, quick
+from shmcons.lab.checks.scenario import ANY, Check, full, quick, whole_algorithm
 from shmcons.protocols.binary.registry import check_built_in
+from shmcons.protocols.setups import Protocol, is_built_in, is_on_a_bit, most_procs, name_of, set_up
 
 _MAX_OWN_PROCS = 8
 
@@ -22,18 +23,30 @@ PARTS = tuple(dict.fromkeys(check.part for check in CHECKS))
 
 
 def choose_checks(
-    parts: Sequence[str], protocol: str | None, procs: int | None, restarts: int | None, only_quick: bool
+    parts: Sequence[str],
+    protocol: Protocol | None,
+    procs: int | None,
+    kills: int = 0,
+    restarts: int | None = None,
+    forever: bool = False,
+    only_quick: bool = False,
 ) -> list[Check]:
+    kills = whole("kills", kills, 0, MAX_FAULTS)
     if parts and protocol is not None:
         raise ValueError("name some parts or a protocol, not both")
-    if protocol is not None and ":" in protocol:
-        counts = (
-            ([2] if only_quick else [2, 3]) if procs is None else [whole("procs", procs, 1, _MAX_OWN_PROCS)]
+    if protocol is not None and not is_built_in(protocol):
+        counts = [min(2, most_procs(protocol)) if procs is None else whole("procs", procs, 1, _MAX_OWN_PROCS)]
+        if is_on_a_bit(set_up(protocol, counts[0])) and procs is None and not only_quick:
+            counts += [3] * (most_procs(protocol) >= 3)
+        restarts = whole("restarts", restarts or 0, 0, MAX_FAULTS)
+        scenario = partial(
+            whole_algorithm, algorithm=protocol, kills=kills, restarts=restarts, forever=bool(forever)
         )
-        scenario = partial(own_protocol, name=protocol, restarts=whole("restarts", restarts or 0))
-        return [Check(protocol, count, "whole", scenario, only_quick) for count in counts]
-    if restarts is not None:
-        raise ValueError("restarts can be set only for your own protocol; each built-in check has its own")
+        return [Check(name_of(protocol), count, "whole", scenario, only_quick) for count in counts]
+    if restarts is not None or forever:  # kills need no search of their own there: a victim never moves again
+        raise ValueError(
+            "restarts and forever can be set only for your own protocol; each built-in check has its own"
+        )
     for part in parts:
         if part not in PARTS:
             raise ValueError(f"there is no part {part!r}; choose from {', '.join(PARTS)}")

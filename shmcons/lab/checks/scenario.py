@@ -2,20 +2,24 @@
 
 import math
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from shmcons.checker.system import Snapshot, System
+from shmcons.algorithms.agreement import find_disagreement
+from shmcons.algorithms.base import Judged, Snapshot, Sometimes
+from shmcons.algorithms.setup import Setup
+from shmcons.checker.system import System
+from shmcons.checker.systems import system_of
 from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.setups import Protocol, class_of, set_up
 from shmcons.registers.layout import Region
 from shmcons.registers.port import Port
+from shmcons.sim.moments import DescribeWord
 
 ANY = math.inf
 """No limit on restarts. Any number of calls then take part, `procs` of them at a time."""
-
-Sometimes = Mapping[str, Callable[[Snapshot], object]]
 
 
 class Scenario(NamedTuple):
@@ -25,6 +29,25 @@ class Scenario(NamedTuple):
     """Says what is wrong with a state, if anything."""
     sometimes: Sometimes
     """Each must be true in some state, or the search has shown nothing."""
+    describe_word: DescribeWord = lambda region, word: None
+    folded: bool = True
+
+
+def scenario_of(setup: Setup, kills: int = 0, restarts: float = 0, forever: bool = False) -> Scenario:
+    algorithm = setup.algorithm
+    sometimes, folded = (
+        (algorithm.sometimes, algorithm.folded) if isinstance(algorithm, Judged) else ({}, False)
+    )
+    system = system_of(setup, kills, restarts, forever)._replace(cuts_spins=not folded)
+    return Scenario(system, setup.regions, setup.judge, sometimes, algorithm.describe_word, folded)
+
+
+def whole_algorithm(
+    procs: int, algorithm: Protocol, kills: int = 0, restarts: float = 0, forever: bool = False, **sizes: Any
+) -> Scenario:
+    """For a table of checks. `sizes` go to the algorithm's class."""
+    factory = partial(class_of(algorithm), **sizes) if sizes else algorithm
+    return scenario_of(set_up(factory, procs), kills, restarts, forever)
 
 
 @dataclass(frozen=True)
@@ -42,13 +65,10 @@ def consensus(snapshot: Snapshot) -> str | None:
     returned = snapshot.returned
     decided = {bit for bit in (0, 1) if bit in returned}
     racing = {bit for bit in (0, 1) if Racing(bit) in returned}
-    if len(decided) > 1:
-        return "agreement is broken: both 0 and 1 were decided"
-    if decided and racing - decided:
+    if len(decided) == 1 and racing - decided:
         return f"agreement is broken: {min(decided)} was decided, and the race starts with {1 - min(decided)}"
-    if invented := (decided | racing) - snapshot.inputs:
-        return f"validity is broken: nobody proposed {min(invented)}"
-    return None
+    reasons = (find_disagreement(each, snapshot.inputs) for each in (decided, *zip(racing)))
+    return next(filter(None, reasons), None)
 
 
 def has_returned(*results: object) -> Callable[[Snapshot], bool]:

@@ -17,6 +17,7 @@ import psutil
 
 from shmcons.blocks.block import Block, fill
 from shmcons.blocks.header import new_header
+from shmcons.blocks.kernel import Descriptor
 from shmcons.errors import IncompleteError
 from shmcons.handles.monitor import Monitor
 from shmcons.live.lifetime import end_children, fork_child
@@ -71,7 +72,9 @@ class Group:
         header = new_header("timeliness", dict(settings), plan_of(settings).words)
         with open(memory_file("shmcons-timeliness"), "r+b", buffering=0) as file:
             fill(file.fileno(), header)
-            self.block = Block(os.dup(file.fileno()), "an unnamed block", header)
+            self.block = Block(
+                Descriptor().open(f"/proc/self/fd/{file.fileno()}", os.O_RDWR), "an unnamed block", header
+            )
         self._delays = Port(mmap.mmap(-1, 8 * self.procs**2))
         self._inbox, self._outbox = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         self._partial = b""

@@ -1,0 +1,1 @@
+# The read-modify-writes have a module of their own, above the protocols, which therefore cannot reach them.
