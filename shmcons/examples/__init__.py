@@ -1,0 +1,49 @@
+"""Textbook algorithms, written as a user would write them, each with a broken twin (docs/examples.md)."""
+
+from shmcons.examples.cas import CasConsensus, CasConsensusByLoadAndStore
+from shmcons.examples.locks import (
+    Bakery,
+    BakeryWithoutChoosing,
+    Dekker,
+    DekkerWithoutTurns,
+    FastLock,
+    FastLockWithoutWaiting,
+    Peterson,
+    PetersonWithoutFence,
+)
+from shmcons.examples.objects import (
+    MaxRegister,
+    MaxRegisterSwitchFirst,
+    RingBuffer,
+    RingBufferTailFirst,
+    Seqlock,
+    SeqlockWithoutRecheck,
+    Snapshot,
+    SnapshotSingleCollect,
+)
+from shmcons.examples.renaming import MoirAnderson, MoirAndersonWithoutFences, Splitter, SplitterDoorFirst
+
+__all__ = [
+    "Bakery",
+    "BakeryWithoutChoosing",
+    "CasConsensus",
+    "CasConsensusByLoadAndStore",
+    "Dekker",
+    "DekkerWithoutTurns",
+    "FastLock",
+    "FastLockWithoutWaiting",
+    "MaxRegister",
+    "MaxRegisterSwitchFirst",
+    "MoirAnderson",
+    "MoirAndersonWithoutFences",
+    "Peterson",
+    "PetersonWithoutFence",
+    "RingBuffer",
+    "RingBufferTailFirst",
+    "Seqlock",
+    "SeqlockWithoutRecheck",
+    "Snapshot",
+    "SnapshotSingleCollect",
+    "Splitter",
+    "SplitterDoorFirst",
+]
