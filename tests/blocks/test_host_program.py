@@ -200,6 +200,12 @@ def test_a_handler_may_call_the_handle_again_at_any_line(name):
 
 @compiled
 def test_every_real_interrupt_reaches_the_caller_and_leaves_no_seat(name):
+    def call_until_interrupted(consensus, delay, ignored):
+        signal.setitimer(signal.ITIMER_REAL, delay)
+        while not ignored:  # in a frame of its own: Python 3.13 lets a signal at a loop's jump escape a try
+            decide(name, 1)
+            consensus.propose(1, seat=0)
+
     def interrupted():
         draw, ignored, held = random.Random(0), [], 0
         sys.unraisablehook = ignored.append
@@ -207,10 +213,7 @@ def test_every_real_interrupt_reaches_the_caller_and_leaves_no_seat(name):
         with Consensus(2, protocol="lean") as consensus:
             for _ in range(2000):
                 try:
-                    signal.setitimer(signal.ITIMER_REAL, draw.uniform(2e-5, 2e-4))
-                    while not ignored:
-                        decide(name, 1)
-                        consensus.propose(1, seat=0)
+                    call_until_interrupted(consensus, draw.uniform(2e-5, 2e-4), ignored)
                 except KeyboardInterrupt:  # the traceback still keeps every frame alive
                     held += is_held(consensus._block, 0)
         return len(ignored), held
@@ -248,7 +251,8 @@ def test_a_handle_used_after_a_change_of_user_says_so(name):
 def test_a_python_built_without_linuxs_constants_works(name):
     source = """if True:
         import fcntl, os, sys
-        del os.O_TMPFILE, fcntl.F_OFD_SETLK, fcntl.F_OFD_GETLK
+        for module, constant in (os, "O_TMPFILE"), (fcntl, "F_OFD_SETLK"), (fcntl, "F_OFD_GETLK"):
+            vars(module).pop(constant, None)
         import shmcons
         print(shmcons.decide(sys.argv[1], 7))
     """
