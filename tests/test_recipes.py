@@ -26,9 +26,9 @@ def place():
         yield Path(directory).resolve()
 
 
-def lay_out(heading, place):
+def lay_out(heading, place, page="recipes.md"):
     """Write the section's files. Gives its command, and the options to run that with."""
-    sections = (ROOT / "docs/recipes.md").read_text().split("\n## ")
+    sections = (ROOT / "docs" / page).read_text().split("\n## ")
     (section,) = [section for section in sections if section.startswith(heading)]
     *files, command = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
     for text in files:

@@ -26,7 +26,7 @@ class Block:
 
     def __init__(
         self,
-        descriptor: Descriptor | int,
+        descriptor: Descriptor,
         path: str,
         header: Header,
         *,
@@ -34,9 +34,6 @@ class Block:
         status: os.stat_result | None = None,
     ) -> None:
         """Takes over `descriptor`. `populate` maps every page now, in place of one fault each later."""
-        if isinstance(descriptor, int):
-            with open(descriptor, "rb", buffering=0):
-                descriptor = Descriptor().open(f"/proc/self/fd/{descriptor}", os.O_RDWR)
         self._descriptor = descriptor
         status = status or os.fstat(descriptor.fileno())
         self._user, self._file = status.st_uid, (status.st_dev, status.st_ino)  # mapped, so never reused

@@ -13,7 +13,7 @@ from contextlib import suppress
 from shmcons.blocks.block import DIRECTORY
 
 # In the background, so that it is no child of the program's, whose wait() it would disturb.
-_SCRIPT = """trap '' HUP INT TERM; exec 3<&0; (read _ <&3; rm -f "$0"????????) &"""
+_SCRIPT = """trap '' HUP INT TERM; exec 3<&0; (read _ <&3; rm -f $0) &"""
 
 _current: tuple[str, int, os.stat_result] | None = None
 
@@ -26,17 +26,19 @@ def watched_stem() -> str:
         with suppress(OSError):
             if os.path.samestat(os.fstat(pipe), status) and status.st_uid == os.geteuid():
                 return stem
-    _current = _start()
-    return _current[0]
-
-
-def _start() -> tuple[str, int, os.stat_result]:
     stem = f"{DIRECTORY}/shmcons_{secrets.token_hex(4)}"
+    pipe = watch(f"{stem}????????")
+    _current = stem, pipe, os.fstat(pipe)
+    return stem
+
+
+def watch(pattern: str) -> int:
+    """Have the files that match a shell's pattern removed at the end. Gives the pipe, to be left open."""
     reading, writing = os.pipe()
     try:
         with suppress(FileNotFoundError):  # with no shell, `shmcons ls` shows what a killed process leaves
             quiet = subprocess.DEVNULL
-            line = ["/bin/sh", "-c", _SCRIPT, stem]
+            line = ["/bin/sh", "-c", _SCRIPT, pattern]
             subprocess.call(
                 line, stdin=reading, stdout=quiet, stderr=quiet, cwd="/", env={}, start_new_session=True
             )
@@ -44,4 +46,4 @@ def _start() -> tuple[str, int, os.stat_result]:
     finally:
         os.close(reading)
         os.close(writing)
-    return stem, pipe, os.fstat(pipe)
+    return pipe

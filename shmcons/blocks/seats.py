@@ -8,13 +8,16 @@ This module is compiled so that no signal handler runs inside it: a `with` block
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 from weakref import ref
 
 from shmcons.blocks.block import Block
 from shmcons.blocks.kernel import Descriptor, map_file
 from shmcons.errors import SeatError
 from shmcons.registers.port import Port
+
+_Result = TypeVar("_Result")
 
 SUPERSEDED = "a later call has taken over this seat"
 _RELEASED = "this call's seat has been given back"
@@ -113,6 +116,17 @@ class Claim:
         self._revoke(reason)
         self._descriptor.close()
         self._pin = self._block = None  # type: ignore[assignment]
+
+
+def with_claim(claim: Any, work: "Callable[..., _Result]", *arguments: Any) -> "_Result":
+    """Call `work(claim, *arguments)`, and release the claim, even if an interrupt strikes that release."""
+    try:
+        result = work(claim, *arguments)
+        claim.release()
+    except BaseException:
+        claim.release()
+        raise
+    return result
 
 
 def is_held(block: Block, seat: int) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from shmcons.arguments import whole
 from shmcons.blocks.block import Block, reattach
 from shmcons.blocks.owned import create_owned
-from shmcons.blocks.seats import Claim
+from shmcons.blocks.seats import Claim, with_claim
 from shmcons.errors import BlockError, SeatError
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.observed import Decided
@@ -53,10 +53,7 @@ class Consensus:
         memory = self._usable()
         if block is None:
             return self._run(Port(memory, int.from_bytes(os.urandom(8), "little")), bit, seat)
-        with Claim(block) as claim:
-            if claim.take([seat]) is None:
-                raise SeatError(f"seat {seat} is held by a call in progress; give each caller its own seat")
-            return self._run(claim.port, bit, seat)
+        return with_claim(Claim(block), self._run_in_seat, bit, seat)
 
     def peek(self) -> int | None:
         """The decided bit, or None if no call has returned yet."""
@@ -99,6 +96,11 @@ class Consensus:
     def __repr__(self) -> str:
         state = ", closed" if self._memory is None else ""
         return f"<Consensus of {self.procs} seats, {self._instance.name}{state}>"
+
+    def _run_in_seat(self, claim: Claim, bit: int, seat: int) -> int:
+        if claim.take([seat]) is None:
+            raise SeatError(f"seat {seat} is held by a call in progress; give each caller its own seat")
+        return self._run(claim.port, bit, seat)
 
     def _run(self, port: Port, bit: int, seat: int) -> int:
         decision = _bit(self._instance.propose(port, bit, seat))

@@ -21,7 +21,8 @@ class Broadcaster:
         """Joins at the end of every log. `is_held` must already be true of `seat`, for everyone."""
         self._port, self._plan, self._seat, self._is_held = port, plan, seat, is_held
         self._reusable = 0  # nobody will read our log before this position
-        port.fence()  # the taking of the seat, before the loads of the ends: see _oldest_unread
+        # _oldest_unread says why.
+        port.fence()  # the taking of the seat before the loads of the ends; mutant broadcast-no-join-fence
         for origin in range(plan.procs):
             port.store(self._cursor(seat, origin), port.load(plan.ends.start + origin))
 
@@ -67,7 +68,7 @@ class Broadcaster:
     def _oldest_unread(self) -> int:
         # Our last store of the end, before the look at the seats: whoever takes a seat that we find free
         # then starts at that end or later, which nothing written on the strength of this answer overwrites.
-        self._port.fence()
+        self._port.fence()  # the end before the look at the seats; mutant broadcast-no-reuse-fence
         readers = (seat for seat in range(self._plan.procs) if seat == self._seat or self._is_held(seat))
         return min(self._port.load(self._cursor(reader, self._seat)) for reader in readers)
 

@@ -7,7 +7,6 @@ import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -209,9 +208,11 @@ def test_ctrl_c_at_any_line_leaves_the_seat_free(name):
         raise KeyboardInterrupt
 
     def interrupt_then_propose(agreement, block, line):
-        with suppress(KeyboardInterrupt), before_line(line, press):
-            return agreement.propose("interrupted")
-        assert not is_held(block, 0)
+        try:
+            with before_line(line, press):
+                return agreement.propose("interrupted")
+        except KeyboardInterrupt:
+            assert not is_held(block, 0)  # while the traceback still keeps the call's frames
         return agreement.propose("next")
 
     outcomes = []

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from shmcons.arguments import duration
 from shmcons.blocks.block import Block, reattach
 from shmcons.blocks.named import open_named, require
-from shmcons.blocks.seats import Claim
+from shmcons.blocks.seats import Claim, with_claim
 from shmcons.errors import BlockError, MissingBlockError, SeatError
 from shmcons.handles.agreement.decision import Decision as Decision
 from shmcons.handles.agreement.plan import Plan, new_plan, plan_of, wanted_settings
@@ -134,24 +134,27 @@ def _admit(plan: Plan, value: Any, slot: int) -> tuple[bytes, int]:
 
 def _take_part(block: Block, plan: Plan, value: Any, slot: int, timeout: float) -> Decision:
     data, slot = _admit(plan, value, slot)
-    deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE
-    with Claim(block) as claim:
-        while True:
-            seat = claim.take(range(plan.binary.procs))
-            decided, won = plan.reduction.peek(claim.port, slot), False
-            if decided is not None:
-                break
-            if seat is not None:
-                decided, won = plan.reduction.propose(claim.port, data, seat, slot)
-                break
-            if (left := deadline - time.monotonic()) <= 0:
-                raise SeatError(
-                    f"all {plan.binary.procs} seats of {block.header.name!r} stayed held for {timeout:g} s; "
-                    "a stopped process keeps its seat, so resume or kill it, or use more procs"
-                )
-            time.sleep(min(pause, left))
-            pause = min(2 * pause, _LONGEST_PAUSE)
+    decided, won = with_claim(Claim(block), _propose_in_a_seat, block, plan, data, slot, timeout)
     return Decision(decode(decided), won)
+
+
+def _propose_in_a_seat(
+    claim: Claim, block: Block, plan: Plan, data: bytes, slot: int, timeout: float
+) -> tuple[bytes, bool]:
+    deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE
+    while True:
+        seat = claim.take(range(plan.binary.procs))
+        if (decided := plan.reduction.peek(claim.port, slot)) is not None:
+            return decided, False
+        if seat is not None:
+            return plan.reduction.propose(claim.port, data, seat, slot)
+        if (left := deadline - time.monotonic()) <= 0:
+            raise SeatError(
+                f"all {plan.binary.procs} seats of {block.header.name!r} stayed held for {timeout:g} s; "
+                "a stopped process keeps its seat, so resume or kill it, or use more procs"
+            )
+        time.sleep(min(pause, left))
+        pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 def _closed() -> NoReturn:
