@@ -1,0 +1,10 @@
+"""One holder at a time, with a token that only grows.
+
+A cell holds the current holder's record. Taking over is one compare-and-set, so the lease and its token come
+together, and safety rests on no timing. Locks and beats only say when to try.
+"""
+
+from shmcons.handles.lease.handle import Lease
+from shmcons.handles.lease.term import Term
+
+__all__ = ["Lease", "Term"]

@@ -1,0 +1,95 @@
+"""One term of a lease. This is compiled so that no signal handler runs inside it: `with` always releases."""
+
+import os
+
+from shmcons.blocks.seats import Claim
+from shmcons.errors import LeaseLost
+from shmcons.handles.cell.native import Pulse
+from shmcons.handles.cell.store import View
+
+# Only a release ends a term. If dropping its last reference did, a careless program would run unprotected.
+_tenures: "set[Tenure]" = set()
+
+
+class Tenure:
+    """What a bid for a term holds, and goes on holding if it wins."""
+
+    def __init__(self, view: View, owner: object) -> None:
+        self.pid, self.ended = os.getpid(), False
+        self.view, self.owner = view, owner
+        self.seat_claim, self.presence_claim = Claim(view.block), Claim(view.block)
+        self.pulse: Pulse | None = None
+        self.seat = self.version = self.token = 0
+
+    def keep(self) -> "Term":
+        _tenures.add(self)
+        return Term(self)
+
+    def loss(self) -> str | None:
+        """Why the term is over, if it is."""
+        if self.pid != os.getpid():
+            return "it belongs to the process that this one was forked from"
+        if self.view.version() != self.version:
+            return "another has taken the lease"
+        if self.ended:
+            return "it was released"
+        return None if self.view.block.has_name() else "the lease was removed"
+
+    def end(self) -> None:
+        self.ended = True
+        try:
+            self.presence_claim.release()  # first: this is what waiters are waiting for
+        finally:
+            if self.pulse is not None:
+                self.pulse.stop()
+            self.seat_claim.release()  # last: the next holder of the seat beats in the same word
+            _tenures.discard(self)
+
+
+class Term:
+    """A spell of holding a lease. It ends with `release`, with its `with` block, or by a takeover."""
+
+    def __init__(self, tenure: Tenure) -> None:
+        self._tenure = tenure
+
+    @property
+    def token(self) -> int:
+        """Greater than that of every earlier term. Pass it with each write, for the target to check."""
+        return self._tenure.token
+
+    @property
+    def lost(self) -> bool:
+        """Once true, it stays true. False may be out of date by the time that you act on it."""
+        return self._tenure.loss() is not None
+
+    def check(self) -> None:
+        """Raise LeaseLost if the term is over."""
+        loss = self._tenure.loss()
+        if loss is not None:
+            name = self._tenure.view.block.header.name
+            raise LeaseLost(f"the term of {name!r} with token {self.token} is over: {loss}")
+
+    def release(self) -> None:
+        """It does nothing to a later term, and nothing to the parent's in a forked child."""
+        self._tenure.end()
+
+    def __enter__(self) -> "Term":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._tenure.end()
+
+    async def __aenter__(self) -> "Term":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._tenure.end()
+
+    def __repr__(self) -> str:
+        return f"<Term of {self._tenure.view.block.header.name!r}, token {self.token}>"
+
+
+def end_tenures_of(owner: object) -> None:
+    for tenure in _tenures.copy():
+        if tenure.owner is owner:
+            tenure.end()
