@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks import agreement, overheads, solo
+from benchmarks import agreement, overheads, solo, takeover, update
 
 import shmcons
 from shmcons.arguments import whole
@@ -18,7 +18,7 @@ from shmcons.registers.port import ENGINE
 from shmcons.report.canvas import check_writable
 from shmcons.report.terminal import say, table
 
-PARTS = ("solo", "work", "agreement", "overheads")
+PARTS = ("solo", "work", "agreement", "update", "takeover", "overheads")
 _WORK_SEEDS = {64: 9, 65: 9, 256: 3, 1024: 3}
 _MEASURES = ("work", "hot_spot", "hotness")
 
@@ -51,6 +51,19 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
         yield "work at n = 65, against n = 64", work[65]["work"] / work[64]["work"], 1.2
     for each in results.get("agreement", {}).get("targets", ()):
         yield f"{each['contender']}, against symlink", each["wall_ratio"], each["at_most"]
+    for size in results.get("update", ()):
+        for name, figures in size["contenders"].items():
+            if name in update.RIVALS or (name == update.FLOCK and size["workers"] == 1):
+                yield f"update by {size['workers']}, against {name}", figures["ours_against"]["median"], 1.0
+    if found := results.get("takeover"):
+        yield "ms to take over after SIGKILL", found["killed_ms"][takeover.OURS]["median"], 10.0
+        yield (
+            "slowest after SIGSTOP, against frozen_after",
+            found["stopped_against_frozen_after"]["most"],
+            1.2,
+        )
+        ours = [each for name, each in found["idle_percent"].items() if name != "filelock"]
+        yield "% of a core, idle", max(share for each in ours for share in each.values()), 0.3
 
 
 def run_parts(options: argparse.Namespace) -> dict[str, Any]:
@@ -62,6 +75,8 @@ def run_parts(options: argparse.Namespace) -> dict[str, Any]:
             lambda: agreement.measure(rounds=10 * rounds, redis_server=options.redis_server),
             agreement.render,
         ),
+        "update": (lambda: update.measure(rounds, options.redis_server), update.render),
+        "takeover": (lambda: takeover.measure(2 * rounds), takeover.render),
         "overheads": (lambda: overheads.measure(rounds, options.memory), overheads.render),
     }
     results = {"engine": ENGINE, "python": platform.python_version(), "cores": len(os.sched_getaffinity(0))}
