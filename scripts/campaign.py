@@ -11,19 +11,21 @@ from functools import partial
 from random import Random
 from typing import Any
 
+from claims.race import reach_the_race
+
 import shmcons
 from shmcons.lab.mix import draw_constants, draw_faults, draw_inputs
 from shmcons.lab.report import is_mixed
 from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
-from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS
+from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS, schedule_text
 
 
-def simulate_mixes(seeds: range) -> Counter[str]:
+def simulate_mixes(only: str | None, seeds: range) -> Counter[str]:
     counts: Counter[str] = Counter()
     for seed in seeds:
         random = Random(f"mix {seed}")
         procs = random.choice([2, 2, 2, 3, 3, 3, 4, 4, 5, 8])
-        protocol = DEFAULT if random.random() < 0.7 else random.choice(list(BUILT_IN)[1:])
+        protocol = only or (DEFAULT if random.random() < 0.5 else random.choice(list(BUILT_IN)[1:]))
         mix = {
             "inputs": draw_inputs(random),
             "schedule": random.choice(list(SCHEDULES)),
@@ -50,26 +52,27 @@ def simulated(options: argparse.Namespace) -> dict[str, Any]:
     seeds = range(options.seed, options.seed + (options.runs or 1_000_000))
     counts = Counter(failures=0)
     with ProcessPoolExecutor(options.jobs) as pool:
-        for part in pool.map(simulate_mixes, [seeds[at : at + 5000] for at in range(0, len(seeds), 5000)]):
+        batches = [seeds[at : at + 5000] for at in range(0, len(seeds), 5000)]
+        for part in pool.map(partial(simulate_mixes, options.protocol), batches):
             counts.update(part)
             print(f"{counts['runs']:,} runs, {counts['failures']} failures", file=sys.stderr)
     return dict(counts)
 
 
-def reaches_alternate(procs: int, schedule: str, seed: int) -> bool:
-    return shmcons.simulate(procs=procs, schedule=schedule, seed=seed, trace=False).fallbacks > 0
-
-
 def alternate(options: argparse.Namespace) -> dict[str, Any]:
-    """How many runs reach Alternate at the default constants, under each value-oblivious schedule."""
+    """How many runs reach the race at the default constants, under each value-oblivious schedule."""
     seeds = range(options.seed, options.seed + (options.runs or 1000))
-    reached = {}
+    protocol, reached = options.protocol or DEFAULT, {}
     with ProcessPoolExecutor(options.jobs) as pool:
         for schedule in options.schedules or VALUE_OBLIVIOUS:
-            results = pool.map(partial(reaches_alternate, options.procs, schedule), seeds, chunksize=10)
-            reached[schedule] = sum(results)
+            reached[schedule] = reach_the_race(pool, protocol, options.procs, schedule, seeds)
             print(f"{schedule}: {reached[schedule]} of {len(seeds):,}", file=sys.stderr)
-    return {"procs": options.procs, "runs_each": len(seeds), "reached_alternate": reached}
+    return {
+        "protocol": protocol,
+        "procs": options.procs,
+        "runs_each": len(seeds),
+        "reached_alternate": reached,
+    }
 
 
 def faulted(options: argparse.Namespace) -> dict[str, Any]:
@@ -77,7 +80,7 @@ def faulted(options: argparse.Namespace) -> dict[str, Any]:
     wanted, seed = options.runs or 100_000, options.seed
     counts, sizes = Counter(failures=0), Counter[int]()
     while counts["faulted_runs"] < wanted and not counts["failures"]:
-        report = shmcons.stress(runs=min(2000, wanted), seed=seed)
+        report = shmcons.stress(runs=min(2000, wanted), seed=seed, protocol=options.protocol or DEFAULT)
         if report.interrupted:
             raise KeyboardInterrupt
         seed += report.runs
@@ -98,10 +101,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("campaign", choices=CAMPAIGNS)
     parser.add_argument("--runs", type=int, help="default: 1,000,000; 1,000 a schedule; 100,000")
+    parser.add_argument("--protocol", choices=BUILT_IN, help=f"default: all for simulated, else {DEFAULT}")
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="cores for simulations")
     parser.add_argument("--procs", type=int, default=64, help="for alternate")
-    parser.add_argument("--schedules", nargs="+", choices=SCHEDULES, help="for alternate")
+    parser.add_argument("--schedules", nargs="+", type=schedule_text, help="for alternate")
     options, began = parser.parse_args(), time.monotonic()
     result = CAMPAIGNS[options.campaign](options)
     print(json.dumps({**result, "seconds": round(time.monotonic() - began)}, indent=1))

@@ -1,6 +1,5 @@
-"""Simulated runs that a test can look inside, with constants that tuning does not move."""
+"""Simulated runs that a test can look inside, at the default constants unless it gives others."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,37 +7,13 @@ import numpy as np
 from shmcons.lab.plan import choose_entrants
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import Instance, build
+from shmcons.protocols.setups import from_instance
 from shmcons.registers.port import Port
 from shmcons.sim.engine import Simulation
 from shmcons.sim.registry import make_scheduler
 
 PROCS = 16
 SPLIT = (0, 1) * (PROCS // 2)
-SMALL = Constants(
-    clock_arrays=3,
-    clock_cells=16,
-    clock_sample=12,
-    clock_zeros=0,
-    folded_clock=0,
-    radix=2,
-    coins=10,
-    coin_cells=4,
-    coin_odds=6,
-    coin_input_fills=4,
-    coin_fills=4,
-    transfer_cells=16,
-    vote_cells=32,
-    vote_sample=12,
-    coin_sample=6,
-    vote_writes=2,
-    counting_cells=16,
-    counting_inputs=3,
-    counting_input_fills=22,
-    counting_fills=8,
-    exit_probes=80,
-    budget=10**6,
-    rival_rounds=8,
-)
 STARVED = dict(clock_arrays=1, clock_cells=2, clock_sample=1, coins=1, vote_cells=4, vote_sample=1)  # noqa: C408
 
 
@@ -48,7 +23,9 @@ class Run:
         self.events = []
         entrants = choose_entrants(list(inputs), seed, instance.typical_steps, restart=restart)
         scheduler, journal = make_scheduler(schedule)[1], lambda *event: self.events.append(event)
-        outcome = Simulation(instance, entrants, scheduler, seed, memory == "tso", False, journal).run()
+        outcome = Simulation(
+            from_instance(instance), entrants, scheduler, seed, memory == "tso", False, journal
+        ).run()
         self.attempts = outcome.attempts
         assert all(attempt.fault or attempt.decision is not None for attempt in self.attempts)
         self.decisions = {attempt.decision for attempt in self.attempts} - {None}
@@ -77,7 +54,7 @@ class Run:
 
 @cache
 def run(inputs=SPLIT, schedule="lockstep", seed=0, protocol="aumann-bender", memory="sc", restart=0, **sizes):
-    return Run(build(protocol, len(inputs), replace(SMALL, **sizes)), inputs, schedule, seed, memory, restart)
+    return Run(build(protocol, len(inputs), Constants(**sizes)), inputs, schedule, seed, memory, restart)
 
 
 def run_part(propose, layout, inputs, schedule, seed):
@@ -86,7 +63,7 @@ def run_part(propose, layout, inputs, schedule, seed):
 
 
 def constants(**sizes):
-    return replace(SMALL, **sizes).resolve(PROCS)
+    return Constants(**sizes).resolve(PROCS)
 
 
 def fresh_port(layout, seed=0):

@@ -7,7 +7,7 @@ from typing import Any
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import build
 
-# Each choice is far too small, so that stages fail and the hand-over to Alternate is exercised.
+# Each choice is far too small, so that stages fail and the hand-over to the race is exercised.
 _STARVED = {
     "clock_arrays": (1, 1, 2),
     "clock_cells": (1, 2, 3, 4, 8),
@@ -23,6 +23,16 @@ _STARVED = {
     "counting_fills": (1, 2, 6),
     "exit_probes": (0, 1, 2, 20),
     "rival_rounds": (0, 1, 2, 3),
+    "gossip_rounds": (0, 1, 1, 2, 2, 3),
+    "gossip_levels": (1, 1, 2, 3),
+    "gossip_cells": (1, 2, 4, 8),
+    "gossip_sample": (1, 1, 2),
+    "gossip_priorities": (1, 2, 1000),
+    "gossip_tiers": (0, 1, 1, 2, 2, 3),
+    "gossip_arity": (2, 3, 4, 4, 5, 7),
+    "gossip_tier_cells": (1, 8),
+    "gossip_copies": (1, 1, 2, 4),
+    "gossip_writes": (1, 2),
 }
 
 

@@ -11,6 +11,7 @@ from functools import cache
 from math import comb
 
 from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
+from shmcons.protocols.binary.roles import COINS, VOTES
 from shmcons.sim.hold import Hold
 from shmcons.sim.scheduler import LOAD, STORE, SeesValues
 
@@ -22,15 +23,16 @@ _USUAL_SAMPLE = 12  # until it has watched one being taken
 class Balance(Hold):
     def start(self) -> None:
         super().start()
-        self.regions = {region.name: region for region in self.view.regions}
-        votes = self.regions.get("C") if "clock.convergence" in self.regions else None
+        self.regions = {region.role: region for region in self.view.regions}
+        votes = self.regions.get(VOTES)
+        self.warning = None if votes else "this protocol has no arrays of votes to steer, so it ran as hold"
         self.votes = range(votes.start, votes.stop) if votes else range(0)
         self.arrays, self.width = votes.shape if votes else (0, 1)
         self.believed = dict.fromkeys(self.votes, EMPTY)
         self.filled, self.ones = [0] * self.arrays, [0] * self.arrays
-        self.samples: list[list[int]] = [[] for _ in self.view.inputs]
+        self.samples: list[list[int]] = [[] for _ in self.view.kind]
         self.sample_size = _USUAL_SAMPLE
-        self.pending = [EMPTY] * len(self.view.inputs)  # each seat's latest vote
+        self.pending = [EMPTY] * len(self.view.kind)  # each seat's latest vote
         self.latest = -1  # the array being written
         self.goals = [0.5] * self.arrays
 
@@ -119,7 +121,7 @@ class Omniscient(Balance, SeesValues):
 
     def start(self) -> None:
         super().start()
-        self.copies = self.regions.get("R") if self.arrays else None
+        self.copies = self.regions.get(COINS) if self.arrays else None
         self.leads = [0] * self.arrays  # of 1s over 0s, among the copies of each array's coin
 
     def meet_store(self, seat: int, address: int) -> None:

@@ -1,6 +1,7 @@
 """The scheduler of Lemmas 1 and 16: it stops stores in mid-air."""
 
-from shmcons.sim.scheduler import LOAD, STORE, Scheduler
+from shmcons.protocols.binary.roles import CLOCK, WRITE_ONCE
+from shmcons.sim.scheduler import LOAD, WRITES, Scheduler
 
 
 class Hold(Scheduler):
@@ -17,13 +18,14 @@ class Hold(Scheduler):
         self.phase_of: dict[int, int] = {}  # a clock's cell: the first cell of its phase
         self.write_once: set[int] = set()  # first words
         for region in view.regions:
-            if region.name.startswith("clock."):
+            if region.role == CLOCK:
                 words = region.size // region.shape[0]
                 cells = range(region.start, region.stop)
                 self.phase_of.update((cell, cell - (cell - region.start) % words) for cell in cells)
-            elif region.name in ("W.in", "W.out"):
+            elif region.role == WRITE_ONCE:
                 self.write_once.update(range(region.start, region.stop, 3))
-        self.free = view.random.sample(view.runnable, len(view.runnable))
+        self.free = self.shuffled_seats()
+        self.dropped = [False] * len(self.free)  # seen to have ended or blocked, and so neither free nor held
         self.held: dict[int, list[int]] = {}  # an address: the seats about to store there
         self.landing: list[int] = []
         self.written: set[int] = set()
@@ -38,15 +40,20 @@ class Hold(Scheduler):
             elif kind[seat := free[-1]] == LOAD:
                 return seat
             elif kind[seat] is None:
-                free.pop()
+                self.dropped[free.pop()] = True
                 self.release_all()
-            elif kind[seat] != STORE:
+            elif kind[seat] not in WRITES:
                 return seat
             else:
                 self.meet_store(seat, self.view.address[seat])
         seat = self.landing.pop()
         self.written.add(self.view.address[seat])
         return seat
+
+    def wake(self, seat: int) -> None:
+        if self.dropped[seat]:
+            self.dropped[seat] = False
+            self.free.insert(0, seat)
 
     def meet_store(self, seat: int, address: int) -> None:
         """Hold the running process, or queue its store. The last in the queue lands first."""

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from shmcons.registers.layout import Region
+from shmcons.registers.layout import Region, register_name
+from shmcons.sim.targets import addresses
 
 LOAD, STORE, FENCE = "load", "store", "fence"
+ATOMIC, EVENT = "atomic", "event"  # a read-modify-write; a step that touches no register
+WRITES = (STORE, ATOMIC)
+ACCESSES = (LOAD, *WRITES)
 
 
 @dataclass(slots=True)
@@ -23,10 +27,24 @@ class View:
     runnable: list[int]
     """The seats that have a pending step, in order."""
     kind: list[str | None]
-    """'load', 'store', 'fence' (only over a non-empty store buffer), or None if done or blocked."""
+    """'load', 'store', 'atomic', 'event', 'fence' (over a non-empty buffer), or None if done or blocked."""
     address: list[int]
     buffered: list[int]
     """Under TSO, the seats whose store buffers are not empty."""
+
+    def name(self, address: int) -> str:
+        """Such as C[3][17]."""
+        return register_name(self.regions, address)
+
+    def addresses(self, target: str) -> list[int]:
+        """Those of a register, or of a set of them such as C[3] or C[0-2][*]."""
+        return addresses(self.regions, target)
+
+    def pending_on(self, address: int) -> list[int]:
+        """The seats whose pending step is an access to this register."""
+        return [
+            seat for seat in self.runnable if self.address[seat] == address and self.kind[seat] in ACCESSES
+        ]
 
 
 class Scheduler:
@@ -50,6 +68,17 @@ class Scheduler:
         """Under TSO, a buffered seat whose oldest store lands now. Asked before each step until None."""
         draw = int(8 * len(self.view.buffered) * self.view.random.random())
         return self.view.buffered[draw] if draw < len(self.view.buffered) else None
+
+    def below(self, bound: int) -> int:
+        """A random number in [0, bound), from the run's seed."""
+        return int(bound * self.view.random.random())
+
+    def shuffled_seats(self) -> list[int]:
+        seats = list(range(len(self.view.kind)))
+        for at in range(1, len(seats)):
+            other = self.below(at + 1)
+            seats[at], seats[other] = seats[other], seats[at]
+        return seats
 
 
 class SeesValues(Scheduler):

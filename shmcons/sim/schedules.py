@@ -10,7 +10,7 @@ class Lockstep(Scheduler):
         self.waiting: list[int] = []
 
     def pick(self) -> int:
-        # Only the process that has just stepped can have finished, and it is no longer waiting.
+        # Only the process that has just stepped can have finished or blocked, and it is no longer waiting.
         if not self.waiting:
             self.waiting = self.view.runnable[::-1]
         return self.waiting.pop()
@@ -25,10 +25,15 @@ class Uniform(Scheduler):
 
 
 class Solo(Scheduler):
-    """One after another, each to its end."""
+    """One after another, each until it ends or blocks."""
+
+    def start(self) -> None:
+        self.current = 0
 
     def pick(self) -> int:
-        return self.view.runnable[0]
+        if self.view.kind[self.current] is None:
+            self.current = self.view.runnable[0]
+        return self.current
 
 
 class Timesliced(Scheduler):
@@ -38,9 +43,10 @@ class Timesliced(Scheduler):
         self.current = self.steps_left = 0
 
     def pick(self) -> int:
-        if self.steps_left == 0 or self.view.kind[self.current] is None:
-            self.current = self.view.random.choice(self.view.runnable)
-            self.steps_left = int(10 ** self.view.random.uniform(1, 5))
+        view = self.view
+        if self.steps_left == 0 or view.kind[self.current] is None:
+            self.current = view.runnable[self.below(len(view.runnable))]
+            self.steps_left = int(10 ** (1 + 4 * view.random.random()))
         self.steps_left -= 1
         return self.current
 
@@ -53,17 +59,21 @@ class Pct(Scheduler):
     """
 
     def start(self) -> None:
-        random, procs = self.view.random, len(self.view.runnable)
-        self.ranking = random.sample(self.view.runnable, procs)
+        self.ranking = self.shuffled_seats()
+        self.top = len(self.ranking) - 1  # nobody above it is runnable
         longest = 10 * sum(region.size for region in self.view.regions) + 10
-        length = int(longest ** random.uniform(0.4, 1))
-        self.change_points = {random.randint(0, length) for _ in range(random.randint(1, 2 * procs + 2))}
+        length = int(longest ** (0.4 + 0.6 * self.view.random.random()))
+        changes = 1 + self.below(2 * len(self.ranking) + 2)
+        self.change_points = {self.below(length + 1) for _ in range(changes)}
         self.steps = 0
 
     def pick(self) -> int:
         self.steps += 1
         if self.steps in self.change_points:
-            self.ranking.insert(0, self.ranking.pop())
-        while self.view.kind[self.ranking[-1]] is None:
-            self.ranking.pop()
-        return self.ranking[-1]
+            self.ranking.insert(0, self.ranking.pop(self.top))
+        while self.view.kind[self.ranking[self.top]] is None:
+            self.top -= 1
+        return self.ranking[self.top]
+
+    def wake(self, seat: int) -> None:
+        self.top = max(self.top, self.ranking.index(seat))

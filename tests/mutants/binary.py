@@ -2,6 +2,7 @@
 
 AGREEMENT, VALIDITY = "agreement is broken", "validity is broken"
 TWO_TAGS, WITNESSES, UNSEEN = "write-once register", "witnesses for both", "a later peek finds"
+TREE = "protocols/binary/gossip/quorum_tree.py"
 
 FENCES = {
     "write-once-no-first-fence": ("write-once", TWO_TAGS),
@@ -10,8 +11,8 @@ FENCES = {
     "alternate-no-fence": ("hand-over", AGREEMENT),
     "race-no-fence": ("race", AGREEMENT),
     "coin-no-fence": ("coin", "votes were cast"),
-    "conciliator-no-flag-fence": ("conciliator", AGREEMENT),
-    "conciliator-no-proposal-fence": ("conciliator", AGREEMENT),
+    "adopt-commit-no-flag-fence": ("leaf", AGREEMENT),
+    "adopt-commit-no-proposal-fence": ("leaf", AGREEMENT),
     "lean-no-fence": ("lean", AGREEMENT),
     "decided-no-fence": ("decided", UNSEEN),
 }
@@ -132,6 +133,27 @@ VARIANTS = {
         "protocols/binary/conciliator.py",
         ("        for round in range", "        own = bit\n        for round in range"),
         ("backup.decide(port, bit, seat)", "backup.decide(port, own, seat)"),
+    ),
+    "a-smaller-quorum": ("quorum", AGREEMENT, TREE, ("2 * self.arity // 3 + 1", "2 * self.arity // 3")),
+    "a-child-counted-twice": ("quorum", AGREEMENT, TREE, ("tally |= one << child", "pass")),
+    "commit-on-a-majority": (
+        "quorum",
+        AGREEMENT,
+        TREE,
+        ("commits == self.quorum and ones in (0, self.quorum)", "2 * commits > self.quorum"),
+    ),
+    "a-rumour-from-an-empty-sample": (
+        "gossip",
+        VALIDITY,
+        "protocols/binary/gossip/rumours.py",
+        ("                return level - 1", "                rumour = 2"),
+    ),
+    "gossip-hands-over-its-input": (
+        "gossip",
+        AGREEMENT,
+        "protocols/binary/gossip/protocol.py",
+        ("        for round in range", "        own = bit\n        for round in range"),
+        ("race.decide(port, bit, seat)", "race.decide(port, own, seat)"),
     ),
     "lean-decides-a-round-early": (
         "lean",

@@ -1,9 +1,10 @@
 from collections import Counter
 
 import pytest
-from protocol_support import SMALL, run
+from protocol_support import constants, run
 
 CLOCK = "clock.convergence"
+DEFAULT = constants()
 
 
 def hotness(done):
@@ -14,7 +15,7 @@ def hotness(done):
 def test_the_clock_does_not_stall(schedule):
     done = run(schedule=schedule)
     assert done[CLOCK].any(axis=2).all()
-    assert max(attempt.steps for attempt in done.attempts) < SMALL.budget
+    assert max(attempt.steps for attempt in done.attempts) < DEFAULT["budget"]
 
 
 def test_a_process_never_returns_to_an_array():
@@ -28,9 +29,9 @@ def test_a_process_never_returns_to_an_array():
 @pytest.mark.parametrize("schedule", ["lockstep", "solo"])
 def test_a_phase_takes_a_number_of_updates_proportional_to_its_cells(schedule):
     updates = Counter(index[0] for _, index, _ in run(schedule=schedule).stores(CLOCK))
-    cells = SMALL.clock_arrays * SMALL.clock_cells
-    assert len(updates) == SMALL.coins + 1
-    assert all(cells <= count <= 6 * cells for count in updates.values())  # filling 16 cells takes 54 throws
+    cells = DEFAULT["clock_arrays"] * DEFAULT["clock_cells"]
+    assert len(updates) == DEFAULT["coins"] + 1
+    assert all(cells <= count <= 6 * cells for count in updates.values())
 
 
 def test_an_array_is_left_only_when_most_of_it_is_set():
@@ -48,12 +49,12 @@ def test_the_folded_clock_gets_hotter_with_every_phase():
 @pytest.mark.parametrize("schedule", ["lockstep", "solo"])
 def test_the_folded_clock_passes_through_every_phase_in_three_arrays(schedule):
     done = run(schedule=schedule, folded_clock=1)
-    assert done[CLOCK].shape == (1, 3, SMALL.clock_cells)
+    assert done[CLOCK].shape == (1, 3, DEFAULT["clock_cells"])
     assert done["C"].any(axis=1).all()
     assert (len(done.decisions), done.fallbacks) == (1, 0)
 
 
 def test_each_array_of_the_folded_clock_holds_its_own_residue_modulo_3():
     words = {word for _, _, word in run(folded_clock=1).stores(CLOCK)}  # each is its value, less its array
-    assert len(words) > SMALL.coins
+    assert len(words) > DEFAULT["coins"]
     assert all(word % 3 == 0 for word in words)

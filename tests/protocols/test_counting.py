@@ -14,13 +14,27 @@ def values(registers):
     return np.where(valid, (registers[:, 0] >> SEAT_BITS) - BIAS, 0)
 
 
+def garbage_and_votes(schedule):
+    """The mean shares of the inputs that end as garbage, and that hold a vote."""
+    inputs = np.concatenate([run(schedule=schedule, seed=seed)["W.in"] for seed in range(3)])
+    return (inputs.any(axis=1) & (values(inputs) == 0)).mean(), (inputs[:, 2] != EMPTY).mean()
+
+
+def witnesses(schedule):
+    runs = [run(schedule=schedule, seed=seed) for seed in range(3)]
+    signed = [values(done["W.out"]) * (2 * max(done.decisions) - 1) for done in runs]
+    return (2 * np.concatenate(signed) > len(runs[0]["W.in"])).mean()
+
+
 @pytest.mark.parametrize("schedule", SCHEDULES)
-def test_lemmas_16_and_17_most_inputs_are_written_and_few_are_garbage(schedule):
-    inputs = run(schedule=schedule, counting_cells=64)["W.in"]
-    garbage = inputs.any(axis=1) & (values(inputs) == 0)
-    assert (inputs[:, 2] != EMPTY).mean() >= 0.6
-    assert garbage.mean() <= (1 / 3 if schedule == "hold" else 0.05)
-    assert garbage.any() or schedule != "hold"
+def test_lemmas_16_and_17_under_a_quarter_of_the_inputs_are_garbage_and_the_rest_hold_votes(schedule):
+    garbage, votes = garbage_and_votes(schedule)
+    assert garbage < 1 / 4 and votes > 3 / 4
+
+
+def test_hold_makes_garbage_and_a_process_alone_makes_none():
+    assert garbage_and_votes("hold")[0] > 0.1
+    assert garbage_and_votes("solo")[0] == 0
 
 
 def test_an_output_is_the_sum_of_all_inputs():
@@ -29,10 +43,8 @@ def test_an_output_is_the_sum_of_all_inputs():
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
-def test_lemma_18_many_outputs_are_witnesses_for_the_decision(schedule):
-    done = run(schedule=schedule, counting_cells=64, radix=8)
-    (decision,) = done.decisions
-    assert (2 * values(done["W.out"]) * (2 * decision - 1) > len(done["W.in"])).mean() >= 0.4
+def test_lemma_18_half_of_the_outputs_are_witnesses_for_the_decision(schedule):
+    assert witnesses(schedule) >= 1 / 2
 
 
 def test_corollary_19_witnesses_agree_even_when_the_votes_do_not():

@@ -42,7 +42,7 @@ def test_nobody_exits_after_the_erase():
 
 @pytest.mark.parametrize("schedule", ["lockstep", "random", "solo", "hold"])
 def test_lemma_20_everyone_exits_on_a_witness_and_leaves_the_race_untouched(schedule):
-    done = run(schedule=schedule, counting_cells=64, radix=8)
+    done = run(schedule=schedule)
     (decision,) = done.decisions
     assert done["V"].tolist() == [ZERO + decision] * PROCS
     assert (done.fallbacks, done.accesses("ROUND")) == (0, [])

@@ -15,7 +15,7 @@ def test_two_whole_calls_agree_in_every_run_with_any_coin():
     def proposer(seat):
         def propose(port):
             try:
-                return race.propose(port, seat, seat)
+                return race.propose(port.raw, seat, seat)
             except shmcons.IncompleteError:
                 return None
 

@@ -1,6 +1,6 @@
 """The checks of the protocols on a bit, and the parts of each protocol."""
 
-from shmcons.lab.checks import aumann_bender, layers, race, rivals, witnesses
+from shmcons.lab.checks import aumann_bender, gossip, layers, race, rivals, witnesses
 from shmcons.lab.checks.scenario import ANY, full, quick
 
 CHECKS = (
@@ -19,6 +19,20 @@ CHECKS = (
     quick("hand-over", 2, "1 output", aumann_bender.hand_over, bit=1, restarts=ANY),
     quick("hand-over", 2, "1 output, race of 3", aumann_bender.hand_over, bit=0, restarts=ANY, race_rounds=3),
     full("hand-over", 3, "1 output", aumann_bender.hand_over, bit=1, restarts=2),
+    quick("leaf", 2, "1 leaf", gossip.leaf),
+    quick("leaf", 3, "1 leaf", gossip.leaf),
+    quick("quorum", 2, "3 of 4 leaves, 1 fresh", gossip.quorum, tiers=1, leaves="110."),
+    full("quorum", 2, "2 leaves", gossip.quorum, tiers=1, leaves="..", restarts=ANY),
+    full("quorum", 2, "3 of 4 leaves", gossip.quorum, tiers=1, leaves="...."),
+    full("quorum", 2, "2 tiers, 4 leaves", gossip.quorum, tiers=2, leaves="...."),
+    full("quorum", 3, "2 leaves", gossip.quorum, tiers=1, leaves=".."),
+    quick("gossip", 2, "rumours, 2 levels of 1", gossip.rumours, levels=2, cells=1, priorities=2),
+    quick("gossip", 2, "2 rounds", gossip.hand_over, rounds=2, restarts=0),
+    quick("gossip", 2, "1 round, race of 3", gossip.hand_over, rounds=1, restarts=1, race_rounds=3),
+    full("gossip", 2, "1 round", gossip.hand_over, rounds=1, restarts=ANY),
+    full("gossip", 2, "rumours, 2 levels of 2", gossip.rumours, levels=2, cells=2, priorities=1),
+    full("gossip", 3, "rumours, 2 levels of 1", gossip.rumours, levels=2, cells=1, priorities=1),
+    full("gossip", 3, "1 round", gossip.hand_over, rounds=1, restarts=0),
     quick("race", 2, "8 rounds", race.race, rounds=8),
     full("race", 3, "4 rounds", race.race, rounds=4),
     quick("coin", 2, "1 toss", race.coin, batches=0),
@@ -34,7 +48,8 @@ CHECKS = (
 
 PARTS_OF = {
     "aumann-bender": ("write-once", "votes", "witness", "hand-over", "race", "coin"),
+    "gossip": ("leaf", "quorum", "gossip", "race", "coin"),
     "aspnes-herlihy": ("race", "coin"),
-    "conciliator": ("conciliator", "race", "coin"),
+    "conciliator": ("leaf", "conciliator", "race", "coin"),
     "lean": ("lean", "race", "coin"),
 }

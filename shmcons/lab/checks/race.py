@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 
 from shmcons.checker.graph import call
 from shmcons.checker.relay import RelayProposer
-from shmcons.checker.system import Role, Snapshot, System
+from shmcons.checker.system import CUT_OFF, Role, Snapshot, System
 from shmcons.errors import IncompleteError
 from shmcons.lab.checks.scenario import ANY, EACH_BIT_WINS, Racing, Scenario, consensus
 from shmcons.protocols.binary.cells import UNDECIDED
@@ -31,7 +31,7 @@ class BoundedRace:
         try:
             decision = self.race.turn(port, seat)
         except IncompleteError:
-            return None
+            return CUT_OFF
         return call(self.turn, seat) if decision == UNDECIDED else decision
 
     def is_in_last_round(self, snapshot: Snapshot) -> bool:

@@ -13,14 +13,16 @@ from shmcons.registers.port import Port, Proposer
 
 def conciliator(procs: int, rounds: int, restarts: float, race_rounds: int = 0) -> Scenario:
     # Its first argument sets only the odds of a write. At 1, a process writes on its first or second look.
-    return _rival(procs, restarts, race_rounds, lambda layout, backup: Conciliator(1, layout, rounds, backup))
+    return before_the_race(
+        procs, restarts, race_rounds, lambda layout, backup: Conciliator(1, layout, rounds, backup)
+    )
 
 
 def lean(procs: int, rounds: int, restarts: float, race_rounds: int = 0) -> Scenario:
-    return _rival(procs, restarts, race_rounds, lambda layout, backup: Lean(layout, rounds, backup))
+    return before_the_race(procs, restarts, race_rounds, lambda layout, backup: Lean(layout, rounds, backup))
 
 
-def _rival(
+def before_the_race(
     procs: int, restarts: float, race_rounds: int, lay_out: Callable[[Layout, Proposer], Proposer]
 ) -> Scenario:
     layout = Layout()

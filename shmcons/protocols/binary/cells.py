@@ -13,6 +13,8 @@ BIAS = 1 << 25  # a cell holds a signed sum s as BIAS + s
 UNDECIDED = 2
 OVER_BUDGET = 3
 
+COMMITTED = 2  # a verdict is a bit, plus this if the bit is committed
+
 
 def damaged(region: str) -> BlockError:
     """A loaded word is data. It is checked before it becomes an address, a result, or another's data."""

@@ -5,7 +5,9 @@ bit leaves everyone else in that round with the same bit, so the race that follo
 decide no other. Nothing depends on who a process is, so a successor is just one more process.
 """
 
-from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO, damaged
+from shmcons.protocols.binary.adopt_commit import AdoptCommit
+from shmcons.protocols.binary.cells import COMMITTED, EMPTY, ONE, ZERO, damaged
+from shmcons.protocols.binary.roles import CHOICE
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, Proposer
 
@@ -16,25 +18,16 @@ class Conciliator(Proposer):
         self.rounds = rounds
         self.flags = layout.add("FLAG", rounds, 2, stage="rounds").start
         self.proposals = layout.add("PROPOSAL", rounds, stage="rounds").start
-        self.choices = layout.add("CHOICE", rounds, stage="rounds").start
+        self.choices = layout.add("CHOICE", rounds, stage="rounds", role=CHOICE).start
+        self.adopt_commit = AdoptCommit()
         self.backup = backup
 
     def decide(self, port: Port, bit: int, seat: int) -> int:
         for round in range(self.rounds):
-            flags = self.flags + 2 * round
-            port.store(flags + bit, 1)
-            port.fence()  # the flag before the load of the proposal; mutant conciliator-no-flag-fence
-            proposal = port.load(self.proposals + round)
-            if proposal == EMPTY:
-                port.store(self.proposals + round, ZERO + bit)
-                port.fence()  # the proposal before the other flag; mutant conciliator-no-proposal-fence
-            elif proposal in (ZERO, ONE):
-                bit = proposal - ZERO
-            else:
-                raise damaged("PROPOSAL")
-            if port.load(flags + 1 - bit) == EMPTY:
-                return bit
-            bit = self.conciliate(port, self.choices + round, bit)
+            verdict = self.adopt_commit.verdict(port, self.flags + 2 * round, self.proposals + round, bit)
+            if verdict & COMMITTED:
+                return verdict & 1
+            bit = self.conciliate(port, self.choices + round, verdict)
         port.note_fallback()
         return self.backup.decide(port, bit, seat)
 

@@ -5,9 +5,10 @@ from difflib import get_close_matches
 from typing import Any
 
 from shmcons.protocols.binary.aumann_bender import tuning as aumann_bender
+from shmcons.protocols.binary.gossip import tuning as gossip
 from shmcons.protocols.binary.tuning import RIVAL_ROUNDS
 
-_TUNINGS = (aumann_bender.TUNING, RIVAL_ROUNDS)
+_TUNINGS = (aumann_bender.TUNING, RIVAL_ROUNDS, gossip.TUNING)
 _DECLARED = {name: constant for tuning in _TUNINGS for name, constant in tuning.constants.items()}
 NAMES = tuple(_DECLARED)
 
@@ -39,6 +40,16 @@ class Constants:
     exit_probes: int | None = None
     budget: int | None = None
     rival_rounds: int | None = None
+    gossip_rounds: int | None = None
+    gossip_levels: int | None = None
+    gossip_cells: int | None = None
+    gossip_sample: int | None = None
+    gossip_priorities: int | None = None
+    gossip_tiers: int | None = None
+    gossip_arity: int | None = None
+    gossip_tier_cells: int | None = None
+    gossip_copies: int | None = None
+    gossip_writes: int | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.overrides().items():

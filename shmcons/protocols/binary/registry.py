@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from shmcons.arguments import MAX_PROCS, whole
@@ -11,6 +10,8 @@ from shmcons.protocols.binary.aumann_bender.protocol import AumannBender
 from shmcons.protocols.binary.coin import SharedCoin
 from shmcons.protocols.binary.conciliator import Conciliator
 from shmcons.protocols.binary.constants import NAMES, Constants
+from shmcons.protocols.binary.gossip import tuning as gossip
+from shmcons.protocols.binary.gossip.protocol import Gossip
 from shmcons.protocols.binary.lean import Lean
 from shmcons.protocols.binary.race import Race
 from shmcons.protocols.binary.tuning import MAX_WORDS, NO_CONSTANTS, RIVAL_ROUNDS, Tuning
@@ -22,7 +23,7 @@ DEFAULT = "aumann-bender"
 # Each round ends the race with probability 1/10 or more, so a process that lasts this many has hung.
 _RACE_ROUNDS = 200
 _SPARE_STEPS = 100_000  # where no budget bounds the random walks of the main path
-_USER_STEPS = 1_000_000
+_NOT_LOOPS = {"budget", "gossip_priorities"}
 
 
 class Instance(NamedTuple):
@@ -55,7 +56,8 @@ class _BoundedLayout(Layout):
 
     def add(self, name: str, *shape: int, **labels: str) -> Region:
         region = super().add(name, *shape, **labels)
-        _check_size(self.words)
+        if self.words > MAX_WORDS:
+            raise ValueError(f"that needs at least {self.words:,} registers, and the limit is {MAX_WORDS:,}")
         return region
 
 
@@ -66,6 +68,11 @@ def _race(procs: int, layout: Layout) -> Race:
 def _aumann_bender(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
     protocol = AumannBender(procs, layout, constants, lambda: _race(procs, layout))
     return protocol, min(3 * procs + constants["budget"], 10 * layout.words // procs + 500)
+
+
+def _gossip(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
+    protocol = Gossip(layout, constants, lambda: _race(procs, layout))
+    return protocol, 8 * layout.words // (procs * max(constants["gossip_rounds"], 1)) + 10
 
 
 def _aspnes_herlihy(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
@@ -82,6 +89,7 @@ def _lean(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Propos
 
 BUILT_IN = {
     DEFAULT: BuiltIn(_aumann_bender, aumann_bender.TUNING),
+    "gossip": BuiltIn(_gossip, gossip.TUNING),
     "aspnes-herlihy": BuiltIn(_aspnes_herlihy, NO_CONSTANTS),
     "conciliator": BuiltIn(_conciliator, RIVAL_ROUNDS),
     "lean": BuiltIn(_lean, RIVAL_ROUNDS),
@@ -97,11 +105,7 @@ def check_built_in(name: Any) -> str:
 
 
 def build(name: str, procs: int, constants: Constants) -> Instance:
-    """The built-in protocol of this name, or a user's own as 'module:Class'."""
-    procs = whole("procs", procs, 1, MAX_PROCS)
-    if isinstance(name, str) and ":" in name:
-        return _users_own(name, procs)
-    return _built_in(check_built_in(name), procs, constants)
+    return _built_in(check_built_in(name), whole("procs", procs, 1, MAX_PROCS), constants)
 
 
 def own_constants(instance: Instance) -> dict[str, int]:
@@ -121,14 +125,6 @@ def rebuild(name: Any, procs: Any, recorded: Any) -> Instance:
     return _lay_out(name, procs, tuning.recall(procs, recorded))
 
 
-def import_class(name: str) -> Any:
-    module, _, attribute = name.partition(":")
-    try:
-        return getattr(import_module(module), attribute)
-    except Exception as error:
-        raise ValueError(f"cannot load {name}: {type(error).__name__}: {error}") from error
-
-
 @lru_cache(maxsize=64)
 def _built_in(name: str, procs: int, overrides: Constants) -> Instance:
     own = BUILT_IN[name].tuning.resolve(procs, overrides.overrides())
@@ -139,26 +135,7 @@ def _lay_out(name: str, procs: int, constants: dict[str, int]) -> Instance:
     layout = _BoundedLayout()
     protocol, typical = BUILT_IN[name].lay_out(procs, layout, constants)
     # A budget is looked at once a round, and a round's steps are a small product of constants.
-    longest_round = layout.words * max([16, *(value for key, value in constants.items() if key != "budget")])
+    longest_round = layout.words * max([16, *(constants[key] for key in constants.keys() - _NOT_LOOPS)])
     race = _RACE_ROUNDS * procs * procs * (procs.bit_length() + 8)
     most = min(constants.get("budget", _SPARE_STEPS) + longest_round + race, 1 << 62)
     return Instance(name, procs, constants, tuple(layout.regions), protocol.propose, ENGINE, typical, most)
-
-
-def _users_own(name: str, procs: int) -> Instance:
-    layout, factory = Layout(), import_class(name)
-    try:
-        protocol = factory(procs, layout)
-        propose = protocol.propose
-    except Exception as error:
-        needs = "__init__(procs, layout) and propose(port, bit, seat)"
-        raise ValueError(f"{name} needs {needs}: {type(error).__name__}: {error}") from error
-    _check_size(layout.words)
-    typical = whole("typical_steps", getattr(protocol, "typical_steps", 16), 1)
-    most = whole("max_steps", getattr(protocol, "max_steps", _USER_STEPS), 1, 1 << 62)
-    return Instance(name, procs, {}, tuple(layout.regions), propose, "interpreted", typical, most)
-
-
-def _check_size(words: int) -> None:
-    if words > MAX_WORDS:
-        raise ValueError(f"that needs at least {words:,} registers, and the limit is {MAX_WORDS:,}")

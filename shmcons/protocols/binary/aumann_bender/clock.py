@@ -8,6 +8,7 @@ A process also leaves an array that others have left. Otherwise a scheduler coul
 rewrite most of an array of votes after the others have read it.
 """
 
+from shmcons.protocols.binary.roles import CLOCK
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -20,7 +21,7 @@ class Clock:
         self.zeros_allowed = constants["clock_zeros"]
         shape = self.shape(constants)
         self.ticks_per_phase = shape[1]
-        self.start = layout.add(f"clock.{stage}", *shape, stage=stage).start
+        self.start = layout.add(f"clock.{stage}", *shape, stage=stage, role=CLOCK).start
 
     def shape(self, constants: dict[str, int]) -> tuple[int, int, int]:
         return self.phases, constants["clock_arrays"], self.cells

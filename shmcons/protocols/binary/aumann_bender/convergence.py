@@ -7,6 +7,7 @@ Every vote is some process's input (Lemma 12).
 
 from shmcons.protocols.binary.aumann_bender.procedure import Procedure
 from shmcons.protocols.binary.cells import EMPTY, ZERO
+from shmcons.protocols.binary.roles import VOTES
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -21,7 +22,7 @@ class Convergence(Procedure):
         self.cells = constants["vote_cells"]
         self.sample = constants["vote_sample"]
         self.writes = constants["vote_writes"]
-        self.start = layout.add("C", coins + 1, self.cells, stage="convergence").start
+        self.start = layout.add("C", coins + 1, self.cells, stage="convergence", role=VOTES).start
         self.last_array = self.start + coins * self.cells
 
     def enter(self, port: Port, phase: int, bit: int) -> int:

@@ -2,6 +2,7 @@
 
 from shmcons.protocols.binary.aumann_bender.procedure import Procedure
 from shmcons.protocols.binary.aumann_bender.weak_coins import WeakCoins
+from shmcons.protocols.binary.roles import COINS
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -13,7 +14,7 @@ class Transfer(Procedure):
         self.outputs = coins.outputs
         self.width = coins.wiring.width
         self.cells = constants["transfer_cells"]
-        self.start = layout.add("R", self.coins, self.cells, stage="transfer").start
+        self.start = layout.add("R", self.coins, self.cells, stage="transfer", role=COINS).start
 
     def work(self, port: Port, phase: int, memo: int, seat: int) -> int:
         for coin in range(self.coins):

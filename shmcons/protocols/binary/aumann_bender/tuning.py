@@ -3,7 +3,7 @@
 import math
 
 from shmcons.protocols.binary.aumann_bender.butterfly import radices
-from shmcons.protocols.binary.tuning import Constant, Tuning
+from shmcons.protocols.binary.tuning import MAX_WORDS, Constant, Tuning
 
 _CONSTANTS = {
     "clock_arrays": Constant(),
@@ -32,40 +32,57 @@ _CONSTANTS = {
 
 
 def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
+    """Two needs pull against each other in a butterfly.
+
+    A process alone, which leaves a phase soonest, must visit each cell often enough to fill nearly all. But
+    a crowd visits it three or four times as often, and while a scheduler holds up the readers of one cell,
+    every visit to its successors reads that cell again. So the radix is 2, and there are no spare visits.
+    """
     size = max(procs, 16)  # P
     log = max(6.0, math.log2(size))  # L
-    radix = given.get("radix", 8)
+    radix = given.get("radix", 2)
     clock_sample = given.get("clock_sample", max(12, round(log) + 2))
-    coin_cells = math.prod(radices(given.get("coin_cells", round(size / log)), radix))
-    counting_cells = given.get("counting_cells", max(4 * size, 3 * size + 48))
+    coins = given.get("coins", max(14, round(log) + 4))
+    coin_cells = math.prod(radices(given.get("coin_cells", _power_of_2(size / (log - 2))), radix))
+    counting_cells = math.prod(radices(given.get("counting_cells", _power_of_2(3 * size + 48)), radix))
+    counting_inputs = given.get("counting_inputs", max(1, round(12 * size / counting_cells)))
+
+    def fills(visits: float, cells: int) -> int:
+        """The cells to try in a round, for a process alone to visit each this often."""
+        return min(max(1, round(visits * cells / (1.35 * size + 70))), MAX_WORDS)
+
     values = {
-        "clock_arrays": 2,
-        "clock_cells": math.ceil(0.75 * size),
+        "clock_arrays": 1,
+        "clock_cells": math.ceil(1.5 * size) + 32,
         "clock_sample": clock_sample,
         "clock_zeros": 0,
         "folded_clock": 0,
         "radix": radix,
-        "coins": max(14, round(log) + 4),
+        "coins": coins,
         "coin_odds": round(1.35 * coin_cells),
-        "coin_input_fills": math.ceil(2 * log / 3),
-        "coin_fills": math.ceil(2 * log / 3),
+        "coin_input_fills": fills(3, coins * coin_cells),
+        "coin_fills": fills(3, coins * coin_cells),
         "transfer_cells": size,
-        "vote_cells": 2 * size,
-        "vote_sample": max(12, round(log) + 4),
+        "vote_cells": 3 * size,
+        "vote_sample": max(12, round(log) + 2),
         "coin_sample": round(log),
-        "vote_writes": 1,
-        "counting_inputs": 3,
-        "counting_input_fills": round(log) + 16,
-        "counting_fills": round(log) + 2,
+        "vote_writes": 2,
+        "counting_inputs": counting_inputs,
+        "counting_input_fills": max(round(log) + 16, fills(3.1, counting_inputs * counting_cells)),
+        "counting_fills": fills(4.3, counting_cells),
         "exit_probes": round(8 * log) + 32,
-        "budget": round(128 * size * log**2),
+        "budget": round((2048 if given.get("folded_clock") else 256) * size * log**2),
         **given,
         "coin_cells": coin_cells,
-        "counting_cells": math.prod(radices(counting_cells, radix)),
+        "counting_cells": counting_cells,
     }
     if values["clock_zeros"] >= clock_sample:
         raise ValueError(f"clock_zeros must be below clock_sample, which is {clock_sample}")
     return values
+
+
+def _power_of_2(least: float) -> int:
+    return 1 << (math.ceil(least) - 1).bit_length()
 
 
 TUNING = Tuning(_CONSTANTS, _complete)

@@ -5,6 +5,7 @@ equal words finds the same tag (Lemma 15), though a late writer can turn a valid
 """
 
 from shmcons.protocols.binary.cells import BIAS, EMPTY, damaged
+from shmcons.protocols.binary.roles import WRITE_ONCE
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -15,7 +16,7 @@ ERASED = 1
 class WriteOnceArray:
     def __init__(self, layout: Layout, name: str, count: int) -> None:
         self.count = count
-        self.start = layout.add(name, count, 3, stage="counting").start
+        self.start = layout.add(name, count, 3, stage="counting", role=WRITE_ONCE).start
 
     def write(self, port: Port, index: int, value: int, seat: int) -> int:
         first = self.start + 3 * index

@@ -1,0 +1,1 @@
+"""Gossip: rounds of a conciliator and an adopt-commit object, each spread over about n registers."""

@@ -1,0 +1,18 @@
+cimport cython
+
+from shmcons.registers.port cimport Port
+
+cdef long EMPTY
+
+
+@cython.final
+cdef class Rumours:
+    cdef readonly long levels, cells, sample, priorities, start
+
+    cpdef long conciliate(self, Port port, long round, long bit) except -1 nogil
+    cpdef long listen(self, Port port, long round) except -1 nogil
+
+    @cython.locals(rumour=long)
+    cpdef long visit(self, Port port, long round, long level, long bit) except -1 nogil
+
+    cdef long strongest(self, Port port, long round, long level, long sample) except -1 nogil

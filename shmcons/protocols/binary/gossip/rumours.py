@@ -1,0 +1,65 @@
+"""The conciliator: the strongest rumour wins.
+
+A rumour is one word, a random priority over a bit. Level 0 holds fresh rumours, and a cell of each later
+level holds the strongest of a few below it, so the strongest of all soon fills the levels. No branch or
+address depends on a priority or a bit, so a scheduler cannot tell which cells to starve.
+
+A process walks down until it finds work, and up as cells turn out to be filled: the data is its own clock.
+It starts at the top, fills only empty cells and carries nothing upward, so stragglers start no second wave.
+Safety needs only that every rumour bears some caller's bit, so there is no fence.
+"""
+
+from shmcons.protocols.binary.cells import EMPTY, damaged
+from shmcons.protocols.binary.roles import CHOICE
+from shmcons.registers.layout import Layout
+from shmcons.registers.port import Port
+
+
+class Rumours:
+    def __init__(self, layout: Layout, constants: dict[str, int]) -> None:
+        self.levels = constants["gossip_levels"]
+        self.cells = constants["gossip_cells"]
+        self.sample = constants["gossip_sample"]
+        self.priorities = constants["gossip_priorities"]
+        shape = constants["gossip_rounds"], self.levels, self.cells
+        self.start = layout.add("RUMOUR", *shape, stage="rumours", role=CHOICE).start
+
+    def conciliate(self, port: Port, round: int, bit: int) -> int:
+        """Some caller's bit, and most often the same for all."""
+        rumour = self.listen(port, round)
+        while rumour == EMPTY:
+            level = self.levels - 1
+            while level < self.levels:
+                level = self.visit(port, round, level, bit)
+            rumour = self.listen(port, round)
+        return rumour & 1
+
+    def listen(self, port: Port, round: int) -> int:
+        """Nothing corrects this last sample, so it is one larger."""
+        return self.strongest(port, round, self.levels - 1, self.sample + 1)
+
+    def visit(self, port: Port, round: int, level: int, bit: int) -> int:
+        """Fill a random cell if it is empty and we can. Returns the level to visit next."""
+        cell = self.start + (round * self.levels + level) * self.cells + port.below(self.cells)
+        if port.load(cell) == EMPTY:
+            if level == 0:
+                rumour = 2 * (1 + port.below(self.priorities)) + bit
+            else:
+                rumour = self.strongest(port, round, level - 1, self.sample)
+            if rumour == EMPTY:
+                return level - 1
+            port.store(cell, rumour)
+        return level + 1
+
+    def strongest(self, port: Port, round: int, level: int, sample: int) -> int:
+        """The strongest of a sample of the level, or EMPTY at the first empty cell."""
+        first = self.start + (round * self.levels + level) * self.cells
+        best = EMPTY
+        for _ in range(sample):
+            rumour = port.load_any(first, self.cells)
+            if rumour == EMPTY:
+                return EMPTY
+            if not 1 <= rumour >> 1 <= self.priorities:
+                raise damaged("RUMOUR")
+            best = max(best, rumour)
+        return best

@@ -1,0 +1,107 @@
+from itertools import combinations, product
+from statistics import median
+
+import pytest
+from protocol_support import SPLIT, fresh_port, run
+
+import shmcons
+from shmcons.protocols.binary.cells import COMMITTED, ZERO
+from shmcons.protocols.binary.gossip.quorum_tree import QuorumTree
+from shmcons.protocols.binary.gossip.tuning import TUNING
+from shmcons.protocols.binary.registry import build
+from shmcons.registers.layout import Layout
+from shmcons.registers.port import Port
+from shmcons.sim.registry import VALUE_OBLIVIOUS
+
+GOSSIP = {"protocol": "gossip"}
+
+
+def rounds_used(done):
+    return done["RUMOUR"].any(axis=(1, 2)).sum()
+
+
+def node(arity):
+    layout = Layout()
+    sizes = {"gossip_tiers": 1, "gossip_arity": arity, "gossip_copies": 1, "gossip_tier_cells": 1}
+    return QuorumTree(layout, TUNING.resolve(2, {"gossip_rounds": 1, **sizes})), layout
+
+
+def verdict_of(tree, layout, copies):
+    """The node's verdict when just these children's verdicts have been passed up."""
+    port = fresh_port(layout)
+    for child, verdict in copies:
+        port.store(layout.regions[-1].start + child, ZERO + verdict)
+    return tree.verdict(port, 1, 0, 0)
+
+
+@pytest.mark.parametrize("arity", range(2, 33))
+def test_after_a_commit_the_worst_other_quorum_has_the_same_bit(arity):
+    tree, layout = node(arity)
+    for bit in 0, 1:
+        children = [(child, COMMITTED + (bit if child < tree.quorum else 1 - bit)) for child in range(arity)]
+        assert verdict_of(tree, layout, children[: tree.quorum]) == COMMITTED + bit
+        assert verdict_of(tree, layout, children[-tree.quorum :]) & 1 == bit
+
+
+def test_a_node_commits_only_if_its_whole_quorum_commits_one_bit():
+    tree, layout = node(4)
+    for children, verdicts in product(combinations(range(4), 3), product(range(4), repeat=3)):
+        majority = sum(verdict & 1 for verdict in verdicts) >= 2
+        expected = majority + COMMITTED * (set(verdicts) == {COMMITTED + majority})
+        assert verdict_of(tree, layout, zip(children, verdicts, strict=True)) == expected
+
+
+@pytest.mark.parametrize("bit", [0, 1])
+@pytest.mark.parametrize("schedule", ["lockstep", "hold", "solo"])
+def test_equal_inputs_are_committed_in_the_first_round(schedule, bit):
+    done = run((bit,) * 16, schedule, **GOSSIP)
+    assert (done.decisions, rounds_used(done)) == ({bit}, 1)
+
+
+@pytest.mark.parametrize("schedule", VALUE_OBLIVIOUS)
+def test_few_runs_need_a_second_round_and_none_the_race(schedule):
+    runs = [run(SPLIT, schedule, seed, **GOSSIP) for seed in range(40)]
+    assert sum(rounds_used(done) > 1 for done in runs) <= 10
+    assert not any(done.fallbacks for done in runs)
+
+
+def test_a_scheduler_cannot_tell_the_rumours_from_the_accesses():
+    def until_the_tree(inputs, **sizes):
+        done = run(inputs, **GOSSIP, **sizes)
+        steps = [event[:3] for event in done.events if event[1] in ("load", "store")]
+        return steps[: next(at for at, step in enumerate(steps) if step[2] >= done.regions["LEAF"].start)]
+
+    assert until_the_tree(SPLIT) == until_the_tree((1,) * 16) == until_the_tree(SPLIT, gossip_priorities=1)
+    assert len(until_the_tree(SPLIT)) > 500
+
+
+def test_a_late_arrival_takes_a_few_steps():
+    steps = [attempt.steps for attempt in run((0, 1) * 32, "solo", **GOSSIP).attempts]
+    assert steps[0] > 2000 and median(steps[32:]) <= 30
+
+
+def test_those_who_run_out_of_rounds_agree_with_those_who_did_not():
+    starved = {"gossip_rounds": 1, "gossip_levels": 1, "gossip_sample": 1, "gossip_tiers": 1}
+    runs = [run((0, 1) * 3, "random", seed, "gossip", "tso", restart=2, **starved) for seed in range(150)]
+    assert any(0 < done.fallbacks < 6 for done in runs)
+    assert {frozenset(done.decisions) for done in runs} == {frozenset({0}), frozenset({1})}
+
+
+@pytest.mark.parametrize("procs", [1, 2, 4, 5, 17, 65, 129, 257, 385, 1025, 2305, 4096])
+def test_a_process_alone_decides_its_input_at_every_shape_of_tree(procs):
+    instance = build("gossip", procs, shmcons.Constants())
+    port = Port(bytearray(8 * instance.words), procs)
+    assert [instance.propose(port, 1, 0), instance.propose(port, 0, procs - 1)] == [1, 1]
+    assert port.steps < 200 * max(procs, 8)
+
+
+@pytest.mark.parametrize(("procs", "work"), [(64, 12_000), (1024, 250_000)])
+def test_work_and_hot_spot_in_lockstep(procs, work):
+    runs = [shmcons.simulate(procs=procs, schedule="lockstep", seed=seed, **GOSSIP) for seed in range(3)]
+    assert median(each.work for each in runs) <= work
+    assert median(each.hot_spot for each in runs) <= 10
+
+
+def test_the_one_survivor_of_64_real_processes_decides():
+    report = shmcons.run(procs=64, hogs=2, kill=32, stop=31, seed=1, **GOSSIP)
+    assert report.value is not None and report.violation is None
