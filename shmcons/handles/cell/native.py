@@ -6,6 +6,7 @@ matters is that this pulse needs the GIL, so here a long call into C can look li
 
 import ctypes
 import os
+import signal
 from typing import Any
 
 from shmcons.handles.unpatched import thread, time
@@ -73,6 +74,7 @@ class Pulse:
             running.release()
 
     def _beat(self, running: Any) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, range(1, 32))
         while self._running is running:
             self._word[0] = monotonic_ns()
             running.acquire(timeout=self._period / 1e9)

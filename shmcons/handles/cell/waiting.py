@@ -9,6 +9,7 @@ a time-out can end. So such a call gets a thread, which all of this process's wa
 
 import math
 import os
+import signal
 import time as patched_time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -79,6 +80,7 @@ class _Alarm:
 
     def watch(self, key: Hashable, block_until: Callable[[], object]) -> None:
         try:
+            signal.pthread_sigmask(signal.SIG_BLOCK, range(1, 32))  # they are the program's to take
             block_until()
         except (Error, OSError):
             time.sleep(_LONGEST_POLL)  # the next look meets this error, or we go on by polling
