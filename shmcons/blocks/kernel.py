@@ -54,9 +54,10 @@ class Descriptor:
             return False
 
     def fileno(self) -> int:
+        number = self._number  # before a fork can take it away
         if not self.is_ours():
             raise OSError(errno.EBADF, "the program closed its descriptor just then")
-        return self._number
+        return number
 
     __index__ = fileno
 
@@ -85,9 +86,10 @@ class Descriptor:
         return fcntl.fcntl(self, command, _FLOCK.pack(kind, os.SEEK_SET, start, count, 0))
 
     def close(self, close=os.close) -> None:  # type: ignore[no-untyped-def]
-        if self.is_ours():
-            close(self._number)
-        self._number = -1
+        is_ours = self.is_ours()
+        number, self._number = self._number, -1
+        if is_ours and number >= 0:  # a handler's fork may have closed it meanwhile
+            close(number)
 
     __del__ = close
 

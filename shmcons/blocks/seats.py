@@ -89,11 +89,11 @@ class Claim:
             self._revoke("this call's claim was dropped")
 
     def _lock(self, start: int, count: int) -> bool:
+        block = self._block
         if self._pid != os.getpid():
             raise SeatError(_FORKED)
-        if self._block is None:
+        if block is None:
             raise SeatError(_RELEASED)
-        block = self._block
         try:
             if not self._seated and (self._pin is None or not self._descriptor.is_ours()):
                 block.reopen(self._descriptor)
@@ -103,7 +103,7 @@ class Claim:
             self._descriptor.fileno()  # still ours, so the lock is on the description that we mapped
         except OSError as error:
             raise block.failure("claim a seat of", error) from None
-        self._seated = True
+        self._seated = self._block is not None  # interpreted, a handler may have forked just now
         return True
 
     def _revoke(self, reason: str) -> None:

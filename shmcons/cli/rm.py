@@ -16,12 +16,8 @@ def execute(options: argparse.Namespace) -> int:
     status = OK
     for name in options.names:
         try:
-            if held := remove(name):
-                complain(
-                    f"warning: live processes hold seats {','.join(map(str, held))} of {name!r}; "
-                    "they carry on together, and newcomers start afresh without them",
-                    OK,
-                )
+            if warning := remove(name):
+                complain(f"warning: {warning}", OK)
         except (BlockError, ValueError) as error:
             if not (options.force and isinstance(error, MissingBlockError)):
                 status = complain(error, BAD_INPUT)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from shmcons.blocks.block import DIRECTORY, Block, attach, failure
@@ -12,10 +13,12 @@ from shmcons.blocks.seats import is_held
 from shmcons.errors import BlockError, MissingBlockError
 from shmcons.handles import monitor
 from shmcons.handles.agreement import state as agreement
+from shmcons.handles.lease import state as cell
 
 _STATES: dict[str, Callable[[Block], dict[str, Any]]] = {
     "agreement": agreement.describe,
     "monitor": monitor.describe,
+    **dict.fromkeys(cell.KINDS, cell.describe),
 }
 """For each kind of block, the keys that say what it holds."""
 
@@ -62,17 +65,26 @@ def describe(block: Block) -> dict[str, Any]:
     }
 
 
-def remove(name: str) -> list[int]:
-    """Take the name away, and give the seats that are still held."""
+def remove(name: str) -> str | None:
+    """Take the name away. Gives a warning if live processes depend on it."""
     if is_owned(name) and name in own_files():  # whatever it holds: its creator may have died filling it
         try:
             os.unlink(f"{DIRECTORY}/{name}")
         except OSError as error:
             raise failure(f"remove {name}", error) from None
-        return []
+        return None
     block = open_named(name)
     block.remove()
-    return _held_seats(block)
+    if block.header.settings["kind"] in cell.KINDS:  # whose seats only show that handles are open
+        with suppress(BlockError):
+            if holder := cell.describe(block).get("holder"):
+                return f"removing {name!r} has ended the term of pid {holder['pid']}"
+    elif held := _held_seats(block):
+        return (
+            f"live processes hold seats {','.join(map(str, held))} of {name!r}; "
+            "they carry on together, and newcomers start afresh without them"
+        )
+    return None
 
 
 def _held_seats(block: Block) -> list[int]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
 from shmcons.report.terminal import say, table
@@ -21,12 +22,14 @@ def show_list(blocks: list[dict[str, Any]]) -> None:
 def show_block(block: dict[str, Any], slot: int) -> None:
     say(f"{block['name']}: {block['kind']}, {_state(block)}{_only_value(block)}", "bold")
     settings = dict(block["settings"])
+    settings.pop("default", None)  # a value, as stored
     constants = " ".join(f"{name}={value}" for name, value in settings.pop("constants", {}).items())
     facts = {
         **{key: block[key] for key in ("path", "id", "version", "bytes")},
         **settings,
         **({"constants": constants} if constants else {}),
         "held seats": _seats(block["held_seats"]),
+        **({"value": _brief(block["value"])} if "value" in block else {}),
     }
     table(["header", ""], ([key, str(value)] for key, value in facts.items()))
     if block.get("decisions"):
@@ -41,6 +44,8 @@ def document(block: dict[str, Any]) -> dict[str, Any]:
         plain["decisions"] = [
             {"slot": slot, "seat": seat, **value_fields(value)} for slot, seat, value in block["decisions"]
         ]
+    if "value" in block:
+        plain |= value_fields(block["value"])
     if "progress" in block:
         plain["progress"] = [row._asdict() for row in block["progress"]]
     return plain
@@ -81,6 +86,7 @@ def _owned(_: dict[str, Any]) -> str:
 _STATES: dict[str, Callable[[dict[str, Any]], str]] = {
     "agreement": _agreement,
     "monitor": _monitor,
+    **dict.fromkeys(("cell", "lease", "once"), itemgetter("summary")),
     "consensus": _owned,
     "run": _owned,
 }

@@ -10,7 +10,7 @@ import pytest
 from agreement_support import close_shortcut, file_of, fresh_name, fresh_names, python, stopped_in_seat
 from support import COMMAND, command, eventually, refusal
 
-from shmcons import Agreement, Consensus, Monitor, decide
+from shmcons import Agreement, Cell, Consensus, Monitor, decide
 from shmcons.cli.main import main
 
 name = pytest.fixture(fresh_name)
@@ -165,6 +165,14 @@ def test_ls_inspect_and_rm_know_agreements_and_monitors(shmcons, names):
         assert shmcons("rm", names("a"), names("c")) == ""
     listed = [block["name"] for block in shmcons("ls", "--json")["blocks"]]
     assert [each for each in listed if each.startswith(names())] == [names("b")]
+
+
+def test_a_cells_value_shows_in_inspect_and_not_in_ls(shmcons, name):
+    with Cell(name, default=b"a secret"):
+        (row,) = [row for row in shmcons("ls").splitlines() if row.startswith(name)]
+        assert row.split()[2] == "cell" and row.endswith("version 0")
+        assert "b'a secret'" in shmcons("inspect", name)
+        assert shmcons("inspect", name, "--json")["encoding"] == "base64"
 
 
 def test_rm_warns_while_members_are_alive(name, capsys):
