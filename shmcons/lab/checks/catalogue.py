@@ -5,18 +5,28 @@ from functools import partial
 
 from shmcons.arguments import whole
 from shmcons.checker.exploration import MAX_FAULTS
-from shmcons.lab.checks import binary, cell, layers
+from shmcons.lab.checks import binary, cell
+from shmcons.lab.checks.monitor import Broadcast, Links
+from shmcons.lab.checks.reduction import ValueAgreement
 from shmcons.lab.checks.scenario import ANY, Check, full, quick, whole_algorithm
 from shmcons.protocols.binary.registry import check_built_in
 from shmcons.protocols.setups import Protocol, is_built_in, is_on_a_bit, most_procs, name_of, set_up
 
 _MAX_OWN_PROCS = 8
 
+_reduction, _links, _broadcast = (
+    partial(whole_algorithm, algorithm=each) for each in (ValueAgreement, Links, Broadcast)
+)
+
 
 CHECKS = (
     *binary.CHECKS,
-    quick("reduction", 2, "2-word values", layers.reduction, length=9, restarts=ANY, peeks=True),
-    full("reduction", 3, "1-word values", layers.reduction, length=1, restarts=1),
+    quick("reduction", 2, "2-word values", _reduction, length=9, restarts=ANY, peeks=True),
+    full("reduction", 3, "1-word values", _reduction, length=1, restarts=1),
+    quick("links", 2, "3 beats, a ring of 2", _links, restarts=1),
+    full("links", 3, "2 beats, relayed, rings of 1", _links, capacity=1, beats=2),
+    quick("broadcast", 2, "3 messages", _broadcast, restarts=1),
+    full("broadcast", 3, "2 messages", _broadcast, messages=2),
     *cell.CHECKS,
 )
 PARTS = tuple(dict.fromkeys(check.part for check in CHECKS))

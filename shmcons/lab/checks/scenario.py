@@ -21,6 +21,8 @@ from shmcons.sim.moments import DescribeWord
 ANY = math.inf
 """No limit on restarts. Any number of calls then take part, `procs` of them at a time."""
 
+UNSEEN = "a decision has been returned, and a later peek finds none"
+
 
 class Scenario(NamedTuple):
     system: System
