@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import groupby
 
-from shmcons.lab.timeliness.group import View
-from shmcons.lab.timeliness.watch import Applied, Change, Outcome
+from shmcons.lab.timeliness.group import Belief
+from shmcons.lab.timeliness.watch import Applied, Change, Observation
 from shmcons.report.terminal import say, table
 
 
@@ -16,7 +16,7 @@ def show_event(event: Change | Applied) -> None:
         say(f"{event.time:7.3f} s  {_view(event.view)}")
 
 
-def show_summary(outcome: Outcome) -> None:
+def show_summary(outcome: Observation) -> None:
     parts = {"leader": "the leader", "live": "the live set", "edges": "the links"}
     disputed = " and ".join(words for part, words in parts.items() if part not in outcome.final)
     ending = f"no agreement on {disputed}" if disputed else "all running members agree"
@@ -39,12 +39,12 @@ def show_summary(outcome: Outcome) -> None:
     )
 
 
-def document(outcome: Outcome) -> dict[str, object]:
+def document(outcome: Observation) -> dict[str, object]:
     return {
         **{key: outcome.settings[key] for key in ("procs", "delta", "period", "gamma", "lazy")},
         "family": outcome.family,
         "seconds": outcome.seconds,
-        **{part: outcome.final.get(part) for part in View._fields},
+        **{part: outcome.final.get(part) for part in Belief._fields},
         "leader_changes": outcome.leader_changes,
         "changes": [{"time": time, **view._asdict()} for time, view in outcome.changes],
         "faults": [asdict(fault) for fault in outcome.faults],
@@ -57,7 +57,7 @@ def fault_name(fault: Applied) -> str:
     return f"delay {_seats(fault.seats)}>{_seats(fault.to)} by {1000 * fault.seconds:g} ms"
 
 
-def _view(view: View) -> str:
+def _view(view: Belief) -> str:
     senders = groupby(view.edges, key=lambda edge: edge[0])
     links = " ".join(f"{sender}>{_seats(receiver for _, receiver in edges)}" for sender, edges in senders)
     leader = "none" if view.leader is None else view.leader

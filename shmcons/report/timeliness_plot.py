@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shmcons.lab.timeliness.watch import Outcome
+from shmcons.lab.timeliness.watch import Observation
 from shmcons.report.canvas import new_figure, save
 from shmcons.report.timeliness import fault_name
 
@@ -15,7 +15,7 @@ _COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#
 _NAMED_FAULTS = 24
 
 
-def draw(outcome: Outcome, path: Path) -> None:
+def draw(outcome: Observation, path: Path) -> None:
     figure = new_figure(13, 5.2)
     graph, timeline = figure.subplots(1, 2, width_ratios=[1, 2])
     _draw_graph(graph, outcome)
@@ -25,7 +25,7 @@ def draw(outcome: Outcome, path: Path) -> None:
     save(figure, path)
 
 
-def _draw_graph(axes: "Axes", outcome: Outcome) -> None:
+def _draw_graph(axes: "Axes", outcome: Observation) -> None:
     axes.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal")
     axes.axis("off")
     if not outcome.changes:
@@ -46,7 +46,7 @@ def _draw_graph(axes: "Axes", outcome: Outcome) -> None:
         axes.text(*place, str(seat), ha="center", va="center_baseline", fontsize=size / 2.2, zorder=4)
 
 
-def _draw_timeline(axes: "Axes", outcome: Outcome) -> None:
+def _draw_timeline(axes: "Axes", outcome: Observation) -> None:
     procs, legend = outcome.settings["procs"], {}
     for seat in range(procs):
         spells = _spells(outcome, seat)
@@ -70,7 +70,7 @@ def _draw_timeline(axes: "Axes", outcome: Outcome) -> None:
     axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), ncols=-(-len(labels) // 17))
 
 
-def _spells(outcome: Outcome, seat: int) -> list[tuple[float, int | str | None]]:
+def _spells(outcome: Observation, seat: int) -> list[tuple[float, int | str | None]]:
     """When the seat's state changed, and to what: the leader that it names, "stop" or "kill"."""
     events: list[tuple[float, int | str | None]] = [
         (sighting.time, sighting.view.leader) for sighting in outcome.sightings if sighting.seat == seat

@@ -68,9 +68,10 @@ def test_a_killed_command_leaves_no_process_even_a_stopped_one_and_no_block():
     try:
         while "stop 1" not in (line := command.stdout.readline()):
             assert line
-        members = psutil.Process(command.pid).children()
-        assert len(members) == 3
-        assert "/dev/shm" not in Path(f"/proc/{members[0].pid}/maps").read_text()
+        members = psutil.Process(command.pid).children(recursive=True)
+        assert sum(member.num_threads() == 2 for member in members) == 3
+        mapped = Path(f"/proc/{members[-1].pid}/maps").read_text().splitlines()
+        assert all(line.endswith("(deleted)") for line in mapped if "/dev/shm" in line)
     finally:
         command.kill()
 

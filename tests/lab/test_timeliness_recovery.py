@@ -1,6 +1,6 @@
 import pytest
 
-from shmcons.lab.timeliness.group import Sighting, View
+from shmcons.lab.timeliness.group import Belief, Sighting
 from shmcons.lab.timeliness.watch import Applied, time_recovery
 
 
@@ -8,7 +8,7 @@ def recovery(*later, until=100):
     """Seat 0, the leader, is killed at time 10. Each sighting is (time, seat, leader, live)."""
     fault = Applied(10, "kill", [0], None, None, [1, 2], old_leader=0)
     seen = [(0, seat, 0, (0, 1, 2)) for seat in range(3)] + list(later)
-    time_recovery(fault, [1, 2], [Sighting(*row[:2], View(*row[2:], ())) for row in seen], until)
+    time_recovery(fault, [1, 2], [Sighting(*row[:2], Belief(*row[2:], ())) for row in seen], until)
     return fault.new_leader, fault.failover, fault.live_settled
 
 

@@ -1,15 +1,20 @@
 """The monitor's own source under simulated time, with delays, cuts, stalls and crashes.
 
-A run is a function of its scenario. Time is in ticks, and a member's step takes none.
+A run is a function of its experiment. Time is in ticks, and a member's step takes none.
 """
 
 import random
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import deque
 from dataclasses import dataclass, field
-from itertools import pairwise, permutations
+from functools import partial
+from itertools import chain, pairwise, permutations
 from typing import NamedTuple
 
+from shmcons.algorithms.base import Algorithm
+from shmcons.algorithms.port import AlgorithmPort
+from shmcons.lab.simulate import simulate
+from shmcons.registers.layout import Layout
+from shmcons.sim.scheduler import Scheduler
 from shmcons.timeliness.graphs import Edge, Graph
 from shmcons.timeliness.member import Member
 from shmcons.timeliness.plan import Plan
@@ -29,7 +34,7 @@ class Delay(NamedTuple):
 
 
 @dataclass
-class Scenario:
+class Experiment:
     plan: Plan
     ticks: int
     family: str = "tree"
@@ -48,56 +53,95 @@ class Scenario:
         return set(range(self.plan.procs)) - self.crashes.keys()
 
 
-class Step(NamedTuple):
+class Sample(NamedTuple):
+    """A member's step, and the graph that it then holds."""
+
     tick: int
     seat: int
     graph: Graph
     board_writes: int
 
 
-class _Words:
-    def __init__(self, plan: Plan) -> None:
-        self._words = [0] * plan.words
-        self._board_stop = plan.clocks.stop
-        self.board_writes = 0
+class _Members(Algorithm):
+    """Each member loads TURN to wait for its next tick, and then takes a whole step."""
 
-    def load(self, address: int) -> int:
-        return self._words[address]
+    max_steps = 1 << 62
+
+    def __init__(
+        self, procs: int, layout: Layout, experiment: Experiment, ticks: list[list[int]], skews: list[int]
+    ) -> None:
+        self.experiment, self.ticks, self.skews = experiment, ticks, skews
+        layout.add("MONITOR", experiment.plan.words)
+        self.turn = layout.add("TURN", 1)
+
+    def process(self, port: AlgorithmPort, seat: int) -> tuple[Sample, ...]:
+        experiment, samples = self.experiment, []
+        memory = _CountingMemory(port, experiment.plan.clocks.stop)
+        member = Member(memory, experiment.plan, seat)
+        delays = deque(
+            sorted((each for each in experiment.delays if each.edge[0] == seat), key=lambda each: each.tick)
+        )
+        for tick in self.ticks[seat]:
+            port.load(self.turn[0])
+            while delays and delays[0].tick <= tick:
+                delay = delays.popleft()
+                member.senders[delay.edge[1]].delay = delay.ticks
+            now, written = _EPOCH + tick + self.skews[seat], memory.board_writes
+            member.step(now, wire=_EPOCH + tick)
+            graph = member.overlay(now, experiment.family, *experiment.ends).graph
+            samples.append(Sample(tick, seat, graph, memory.board_writes - written))
+        return tuple(samples)
+
+
+class _CountingMemory:
+    def __init__(self, port: AlgorithmPort, board_stop: int) -> None:
+        self.load, self.fence, self._store = port.load, port.fence, port.store
+        self._board_stop, self.board_writes = board_stop, 0
 
     def store(self, address: int, word: int) -> None:
         self.board_writes += address < self._board_stop
-        self._words[address] = word
-
-    def fence(self) -> None:
-        pass
+        self._store(address, word)
 
 
-def steps(scenario: Scenario) -> Iterator[Step]:
-    """Each step of each member, with the graph that it then holds."""
-    plan, draw = scenario.plan, random.Random(scenario.seed)
-    memory = _Words(plan)
-    members = [Member(memory, plan, seat) for seat in range(plan.procs)]
-    phases = [draw.randrange(plan.period) for _ in members]
-    skews = [0 if plan.gamma is None else draw.randrange(10**6) for _ in members]
-    delays = defaultdict(list)
-    for delay in scenario.delays:
-        delays[delay.tick].append(delay)
+class _Clockwork(Scheduler):
+    def __init__(self, ticks: list[list[int]]) -> None:
+        self._ticks = ticks
 
-    for tick in range(scenario.ticks):
-        for _, (sender, receiver), ticks in delays.get(tick, ()):
-            members[sender].senders[receiver].delay = ticks
-        for seat, member in enumerate(members):
-            if tick % plan.period != phases[seat] or tick >= scenario.crashes.get(seat, scenario.ticks):
-                continue
-            if any(tick in stall for stall in scenario.stalls.get(seat, ())):
-                continue
-            now, written = _EPOCH + tick + skews[seat], memory.board_writes
-            member.step(now, wire=_EPOCH + tick)
-            graph = member.overlay(now, scenario.family, *scenario.ends).graph
-            yield Step(tick, seat, graph, memory.board_writes - written)
+    def start(self) -> None:
+        turns = sorted((tick, seat) for seat, ticks in enumerate(self._ticks) for tick in ticks)
+        self._joining, self._turns = list(self.view.runnable), (seat for _, seat in turns)
+        self._seat, self._turn = 0, self.view.regions[-1].start
+
+    def pick(self) -> int:
+        while self.view.kind[self._seat] is None or self.view.address[self._seat] == self._turn:
+            if not self._joining:
+                self._seat = next(self._turns)
+                break
+            self._seat = self._joining.pop()
+        return self._seat
 
 
-def planted(procs: int, family: str, seed: int, *, lazy: bool = False, clockless: bool = False) -> Scenario:
+def steps(experiment: Experiment) -> list[Sample]:
+    """Each step of each member, in order of time."""
+    plan, draw = experiment.plan, random.Random(experiment.seed)
+    phases = [draw.randrange(plan.period) for _ in range(plan.procs)]
+    skews = [0 if plan.gamma is None else draw.randrange(10**6) for _ in phases]
+    ticks = [
+        [
+            tick
+            for tick in range(
+                phase, min(experiment.crashes.get(seat, experiment.ticks), experiment.ticks), plan.period
+            )
+            if not any(tick in stall for stall in experiment.stalls.get(seat, ()))
+        ]
+        for seat, phase in enumerate(phases)
+    ]
+    members = partial(_Members, experiment=experiment, ticks=ticks, skews=skews)
+    report = simulate(protocol=members, procs=plan.procs, schedule=_Clockwork(ticks), seed=0, trace=False)
+    return sorted(chain(*report.results), key=lambda sample: sample[:2])
+
+
+def planted(procs: int, family: str, seed: int, *, lazy: bool = False, clockless: bool = False) -> Experiment:
     """Random faults around one graph of the family, which is timely once a first spell of chaos is over."""
     draw = random.Random(f"{procs} {family} {seed}")
     gamma = procs * (DELTA + PERIOD) if clockless else None
@@ -105,18 +149,18 @@ def planted(procs: int, family: str, seed: int, *, lazy: bool = False, clockless
     too_late = DELTA + (gamma or 0) + 3 * PERIOD
     # A lazy monitor learns of one bad link at a time, and only at that link's next spike.
     calm, spike_gap = 4 * too_late, 2 * too_late
-    scenario = Scenario(plan, 2 * calm + spike_gap * (procs * procs if lazy else 6), family, seed=seed)
+    experiment = Experiment(plan, 2 * calm + spike_gap * (procs * procs if lazy else 6), family, seed=seed)
 
     order = draw.sample(range(procs), procs)
     correct = order[: draw.randint(2, procs)]
-    scenario.crashes = {seat: draw.randrange(calm) for seat in order[len(correct) :]}
+    experiment.crashes = {seat: draw.randrange(calm) for seat in order[len(correct) :]}
     for seat in order:
         start = draw.randrange(calm - 2 * too_late)
-        scenario.stalls[seat] = [range(start, start + draw.randrange(2 * too_late))]
+        experiment.stalls[seat] = [range(start, start + draw.randrange(2 * too_late))]
 
     timely = _plant(family, correct, draw)
     if family == "path":
-        scenario.ends = correct[0], correct[-1]
+        experiment.ends = correct[0], correct[-1]
     if clockless and family in ("path", "tree"):  # pings need a way back
         timely |= {(receiver, sender) for sender, receiver in timely}
 
@@ -124,28 +168,28 @@ def planted(procs: int, family: str, seed: int, *, lazy: bool = False, clockless
         edge = (sender, receiver)
         kind = "timely" if edge in timely else draw.choice(["timely", "spiky", "spiky", "slow", "cut"])
         usual = too_late if kind == "slow" else draw.randint(0, DELTA)
-        scenario.delays.append(Delay(0, edge, usual))
-        last_spike = {"timely": calm - 2 * too_late, "spiky": scenario.ticks}.get(kind, 0)
+        experiment.delays.append(Delay(0, edge, usual))
+        last_spike = {"timely": calm - 2 * too_late, "spiky": experiment.ticks}.get(kind, 0)
         for tick in range(draw.randrange(1, spike_gap), last_spike, spike_gap):
-            scenario.delays += [Delay(tick, edge, too_late), Delay(tick + PERIOD, edge, usual)]
+            experiment.delays += [Delay(tick, edge, too_late), Delay(tick + PERIOD, edge, usual)]
         if kind == "cut":
-            scenario.delays.append(Delay(draw.randrange(1, calm), edge, CUT))
+            experiment.delays.append(Delay(draw.randrange(1, calm), edge, CUT))
         if receiver in correct and (kind != "timely" or sender not in correct):
-            scenario.untimely.add(edge)
-    return scenario
+            experiment.untimely.add(edge)
+    return experiment
 
 
-def broken_promises(scenario: Scenario, late_steps: list[Step]) -> set[str]:
+def broken_promises(experiment: Experiment, late_steps: list[Sample]) -> set[str]:
     """Which guarantees fail over these steps, taken after the run should have settled."""
-    correct, graphs = scenario.correct, {step.graph for step in late_steps}
+    correct, graphs = experiment.correct, {step.graph for step in late_steps}
     edges = {edge for graph in graphs for edge in graph.edges}
-    spanning = scenario.family == "path" or all(graph.nodes >= correct for graph in graphs)
+    spanning = experiment.family == "path" or all(graph.nodes >= correct for graph in graphs)
     kept = {
         "agreement": len(graphs) == 1 and {step.seat for step in late_steps} == correct,
-        "validity": spanning and not edges & scenario.untimely,
+        "validity": spanning and not edges & experiment.untimely,
         "dicut": not any(sender not in correct and receiver in correct for sender, receiver in edges),
-        "exactness": scenario.family in ("path", "tree") or all(graph.nodes == correct for graph in graphs),
-        "silence": not scenario.plan.lazy or not any(step.board_writes for step in late_steps),
+        "exactness": experiment.family in ("path", "tree") or all(graph.nodes == correct for graph in graphs),
+        "silence": not experiment.plan.lazy or not any(step.board_writes for step in late_steps),
     }
     return {promise for promise, held in kept.items() if not held}
 

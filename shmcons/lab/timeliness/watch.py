@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from shmcons.arguments import duration, whole
 from shmcons.errors import IncompleteError
-from shmcons.lab.timeliness.group import Group, Shape, Sighting, View
+from shmcons.lab.timeliness.group import Belief, Group, Shape, Sighting
 from shmcons.timeliness.graphs import solver
 
 Who = int | str
@@ -31,7 +31,7 @@ class Change(NamedTuple):
     """From this time, each part of this view was the last that all running members had shared."""
 
     time: float
-    view: View
+    view: Belief
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Applied:
 
 
 @dataclass
-class Outcome:
+class Observation:
     settings: Mapping[str, Any]
     family: str
     seconds: float
@@ -82,15 +82,18 @@ def watch(
     faults: Iterable[Fault] = (),
     shape: Shape = ("tree", None, None),
     show: Callable[[Change | Applied], object] = lambda event: None,
-) -> Outcome:
+) -> Observation:
     """Time 0 is the end of start-up. `show` hears of each change and fault as it happens."""
     script = sorted(faults, key=lambda fault: fault.time)
     _check(script, settings["procs"], duration("seconds", seconds))
     solver(shape[0], settings["procs"], *shape[1:])  # refuses a bad shape before any process starts
-    outcome = Outcome(settings, shape[0], seconds)
-    with Group(settings, shape) as group:
+    outcome = Observation(settings, shape[0], seconds)
+    restarts = sum(
+        settings["procs"] if each.who == "all" else 1 for each in script if each.action == "restart"
+    )
+    with Group(settings, shape, restarts) as group:
         run = _Run(group, outcome, show)
-        used = {seat: group.cpu_seconds(seat) for seat in group.pids}
+        used = {seat: group.cpu_seconds(seat) for seat in group.members}
         for fault in script:
             run.follow(fault.time)
             run.apply(fault)
@@ -112,7 +115,7 @@ def watch(
 def time_recovery(
     fault: Applied, running: Sequence[int], sightings: Sequence[Sighting], until: float
 ) -> None:
-    views: dict[int, View] = {}
+    views: dict[int, Belief] = {}
     leader_at = live_at = fault.time
     for when, seat, view in sightings:
         if when < until and seat in running:
@@ -134,9 +137,11 @@ def time_recovery(
 
 
 class _Run:
-    def __init__(self, group: Group, outcome: Outcome, show: Callable[[Change | Applied], object]) -> None:
+    def __init__(
+        self, group: Group, outcome: Observation, show: Callable[[Change | Applied], object]
+    ) -> None:
         self._group, self._outcome, self._show = group, outcome, show
-        self._views: dict[int, View] = {}
+        self._views: dict[int, Belief] = {}
         self._start_up()
         self._origin = time.monotonic()
         outcome.sightings += [Sighting(0.0, seat, view) for seat, view in self._views.items()]
@@ -148,7 +153,7 @@ class _Run:
     def shared(self) -> dict[str, Any]:
         """Part by part, since there may be a timely tree, and so a leader, where there is no timely mesh."""
         views = [self._views[seat] for seat in self._group.running]
-        parts = zip(View._fields, zip(*views, strict=True), strict=False)
+        parts = zip(Belief._fields, zip(*views, strict=True), strict=False)
         return {name: values[0] for name, values in parts if len(set(values)) == 1}
 
     def follow(self, until: float) -> None:
@@ -170,10 +175,10 @@ class _Run:
                     group.delay(sender, receiver, fault.seconds)
         else:
             act, eligible = {
-                "kill": (group.kill, set(group.pids)),
+                "kill": (group.kill, set(group.members)),
                 "stop": (group.stop, group.running),
                 "resume": (group.resume, set(group.stopped)),
-                "restart": (group.start, set(range(group.procs)) - group.pids.keys()),
+                "restart": (group.start, set(range(group.procs)) - group.members.keys()),
             }[fault.action]
             seats = [seat for seat in seats if seat in eligible]
             for seat in seats:
@@ -195,7 +200,7 @@ class _Run:
         calm = time.monotonic() + min(3 * self._outcome.settings["period"], _SETTLING_SECONDS)
         while (now := time.monotonic()) < calm + _SETTLING_SECONDS:
             shared = self.shared()
-            if now > calm and len(shared) == len(View._fields) and len(shared["live"]) == group.procs:
+            if now > calm and len(shared) == len(Belief._fields) and len(shared["live"]) == group.procs:
                 return
             self._absorb(0.01)
 
@@ -204,7 +209,7 @@ class _Run:
 
     def _note_change(self, when: float) -> None:
         changes = self._outcome.changes
-        before = changes[-1].view if changes else View(None, (), ())
+        before = changes[-1].view if changes else Belief(None, (), ())
         if (view := before._replace(**self.shared())) != before:
             changes.append(Change(when, view))
             self._show(changes[-1])
