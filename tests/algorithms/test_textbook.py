@@ -1,0 +1,106 @@
+"""Each example has its textbook verdict, in every tool."""
+
+import pytest
+
+import shmcons
+from shmcons import examples
+
+# Under SC and under TSO, for two processes unless it says otherwise.
+BROKEN = {
+    "PetersonWithoutFence": (None, "mutex"),
+    "DekkerWithoutTurns": ("deadlock", "deadlock"),
+    "BakeryWithoutChoosing": ("mutex", "mutex"),
+    "FastLockWithoutWaiting": ("mutex", "mutex"),
+    "SplitterDoorFirst": ("property", "property"),
+    "MoirAndersonWithoutFences": (None, "property"),
+    "SnapshotSingleCollect": ("linearizability", "linearizability", 3),
+    "MaxRegisterSwitchFirst": ("linearizability", "linearizability"),
+    "SeqlockWithoutRecheck": ("linearizability", "linearizability"),
+    "RingBufferTailFirst": ("linearizability", "linearizability"),
+    "CasConsensusByLoadAndStore": ("property", "property"),
+}
+SOUND = [getattr(examples, name) for name in examples.__all__ if name not in BROKEN]
+
+
+def most(example, limit):
+    return min(limit, getattr(example, "most_procs", limit))
+
+
+def test_every_example_has_a_twin():
+    assert {getattr(examples, name).__base__ for name in BROKEN} == set(SOUND)
+
+
+@pytest.mark.parametrize("memory", ["sc", "tso"])
+@pytest.mark.parametrize("example", SOUND)
+def test_an_example_holds(example, memory):
+    for procs in {2, most(example, 3)}:
+        found = shmcons.check(example, procs=procs, memory=memory)
+        assert (found.verdict, found.broken, found.counterexample, found.cut_off) == ("holds", None, None, 0)
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_twin_has_a_counterexample_with_registers_and_lines(name):
+    under_sc, under_tso, procs = (*BROKEN[name], 2)[:3]
+    assert shmcons.check(getattr(examples, name), procs, memory="sc").broken == under_sc
+    found = shmcons.check(getattr(examples, name), procs)
+    assert (found.verdict, found.broken) == ("violated", under_tso)
+    for step in found.counterexample:
+        if step["kind"] in ("load", "store", "buffer"):
+            assert step["register"].isupper()
+            assert ("port.load(" if step["kind"] == "load" else "port.store(") in step["source"]
+
+
+@pytest.mark.parametrize("memory", ["sc", "tso"])
+def test_only_the_fast_lock_starves(memory):
+    locks = examples.Peterson, examples.Dekker, examples.Bakery, examples.FastLock
+    found = [shmcons.check(lock, memory=memory, forever=True) for lock in locks]
+    assert [each.broken for each in found] == [None, None, None, "starvation"]
+    assert [each.cut_off > 0 for each in found] == [False, False, True, False]  # tickets grow for ever
+
+
+@pytest.mark.parametrize("example", [each for each in SOUND if each is not examples.CasConsensus])
+def test_an_example_survives_a_kill_exactly_if_it_says_so(example):
+    found = shmcons.check(example, kills=1, restarts=int("restart" in example.survives))
+    assert found.broken == (None if "kill" in example.survives else "deadlock")
+
+
+@pytest.mark.parametrize("example", SOUND)
+def test_an_example_holds_in_the_simulator(example):
+    for seed, schedule in enumerate(["random", "lockstep", "solo", "pct", "timesliced", "hold"] * 3):
+        memory = ("sc", "tso")[seed // 6 % 2]
+        report = shmcons.simulate(
+            protocol=example, procs=most(example, 5), schedule=schedule, seed=seed, memory=memory
+        )
+        assert (report.violation, report.incomplete) == (None, None)
+
+
+@pytest.mark.parametrize("example", SOUND)
+def test_an_example_holds_under_stress_and_meets_only_the_faults_that_it_claims(example):
+    found = shmcons.stress(protocol=example, procs=most(example, 4), runs=12, seed=1)
+    assert (found.runs, found.failure) == (12, None)
+    assert (found.faulted_runs > 0) == bool(getattr(example, "survives", True))
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_the_simulator_catches_a_twin_too(name):
+    _, broken, procs = (*BROKEN[name], 2)[:3]
+    with pytest.raises(shmcons.ViolationError) as caught:
+        for seed in range(5000):
+            schedule = ("random", "pct")[seed % 2]
+            shmcons.simulate(
+                protocol=getattr(examples, name),
+                procs=procs,
+                memory="tso",
+                seed=seed,
+                schedule=schedule,
+                trace=False,
+            )
+    assert caught.value.report.broken == broken
+
+
+def test_64_real_processes_get_distinct_names_and_a_heat_map(tmp_path):
+    report = shmcons.run(protocol=examples.MoirAnderson, procs=64, yield_every=2)
+    assert len(set(report.results)) == 64 and max(report.results) < 64 * 65 // 2
+    assert report.accesses["LAST"][0, 0] >= 64 and report.memory["DOOR"][0, 0] == 1
+    report.plot(tmp_path / "heat.svg")
+    assert "MoirAnderson held" in (tmp_path / "heat.svg").read_text()
