@@ -31,5 +31,6 @@ VARIANTS = {
     "cell-never-widens": ("cell", WRONG, PROTOCOL, ("self.race.widen(port, seat)", "pass")),
     "cell-races-on": ("cell", WRONG, RACE, ("return OVERTAKEN", "continue")),
     "cell-decides-in-round-1": ("cell", WRONG, RACE, ("contested = round == 1", "contested = False")),
+    "cell-never-wavers": ("cell-race", "does not back it", RACE, ("elif not wavering:", "elif False:")),
     "cell-decides-one-ahead": ("cell", WRONG, RACE, ("their_round > round - 2", "their_round > round - 1")),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypedDict, TypeVar, overload
 
 from shmcons.arguments import duration, whole
 from shmcons.blocks.block import reattach
@@ -14,6 +14,16 @@ from shmcons.handles.cell import waiting
 from shmcons.handles.cell.plan import CELL, open_block, plan_of
 from shmcons.handles.cell.store import Store
 from shmcons.handles.values import encode
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    class _Settings(TypedDict, total=False):
+        procs: int | None
+        max_bytes: int | None
+        timeout: float
+        create: bool
+
 
 T = TypeVar("T")
 
@@ -28,10 +38,14 @@ class Cell(Generic[T]):
     writes in progress; `timeout` bounds the wait for one. Any number of handles may be open.
     """
 
+    @overload
+    def __init__(self: "Cell[int]", name: str, **settings: "Unpack[_Settings]") -> None: ...
+    @overload
+    def __init__(self, name: str, default: T, **settings: "Unpack[_Settings]") -> None: ...
     def __init__(
         self,
         name: str,
-        default: T = 0,  # type: ignore[assignment]
+        default: Any = 0,
         *,
         procs: int | None = None,
         max_bytes: int | None = None,

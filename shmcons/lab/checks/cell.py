@@ -1,9 +1,45 @@
 """The checks of the cell: every history of a few short programs must be linearizable."""
 
+from collections.abc import Sequence
 from functools import partial
 
-from shmcons.lab.checks.scenario import Check, full, quick, whole_algorithm
+from shmcons.algorithms.agreement import find_disagreement
+from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.port import AlgorithmPort
+from shmcons.lab.checks.scenario import Check, full, has_returned, quick, whole_algorithm
 from shmcons.protocols.values.cell.programs import CellPrograms, WholeCalls
+from shmcons.protocols.values.cell.race import VersionRace
+from shmcons.protocols.values.cell.results import UNDECIDED
+from shmcons.registers.layout import Layout
+
+
+class SeatRace(Judged):
+    """One version's race by itself, which is small enough to search with three racers.
+
+    They may start on the same candidate, as they would in a later round. The judge holds them to the lemma
+    that gives agreement, which fails rounds before two decisions could differ.
+    """
+
+    def __init__(self, procs: int, layout: Layout, candidates: Sequence[int]) -> None:
+        self.candidates, self.race = candidates, VersionRace(procs, layout, 3, priorities=1, narrowest=procs)
+        self.sometimes = {f"seat {each} wins": has_returned(each) for each in candidates}
+
+    def process(self, port: AlgorithmPort, seat: int) -> int:
+        self.race.publish(port.raw, seat, 1, 1, 2 * self.candidates[seat])
+        winner = UNDECIDED
+        while winner == UNDECIDED:
+            port.checkpoint()
+            winner = self.race.turn(port.raw, seat, 1)
+        return winner
+
+    def judge(self, snapshot: Snapshot) -> str | None:
+        race = self.race
+        words = [divmod(snapshot.words[race.words + seat], race.round_span) for seat in range(race.seats)]
+        for (round, stance), winner in zip(words, snapshot.results, strict=True):
+            if winner is not None and any(later >= round and other != stance for later, other in words):
+                return f"seat {winner} has won, and a racer in that round or a later one does not back it"
+        return find_disagreement(snapshot.returned, self.candidates)
+
 
 _programs = partial(whole_algorithm, algorithm=CellPrograms)
 _EITHER = "the_first_seat_wins", "the_last_seat_wins"
@@ -30,5 +66,7 @@ CHECKS: tuple[Check, ...] = (
         priorities=2,
     ),
     full("cell", 3, "3 versions", _programs, programs=("0", "01", "2g"), shows=[_OVERTAKEN], narrowest=1),
-    full("cell", 3, "a write each", _programs, programs=("0", "0", "0"), shows=_EITHER),
+    quick("cell-race", 2, "2 candidates", whole_algorithm, algorithm=SeatRace, candidates=(0, 1)),
+    full("cell-race", 3, "2 candidates", whole_algorithm, algorithm=SeatRace, candidates=(0, 1, 1)),
+    full("cell-race", 3, "3 candidates", whole_algorithm, algorithm=SeatRace, candidates=(0, 1, 2)),
 )

@@ -23,7 +23,7 @@ cdef class VersionRace:
     @cython.locals(highest=long, other=long, theirs=long)
     cdef long favourite(self, Port port, long origin, long top, long width, long candidate) except -1
     cdef long advance(self, Port port, long seat, long version, long round, long candidate) except -1
-    cdef long publish(self, Port port, long seat, long version, long round, long stance) except -1
+    cpdef long publish(self, Port port, long seat, long version, long round, long stance) except -1
     cdef long give_up(self) except -1
 
 
