@@ -2,20 +2,22 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
-from agreement_support import file_of, fresh_name
-from cell_support import holder, state_of
-from support import COMMAND, command, eventually, refusal
+from agreement_support import file_of, fresh_name, fresh_names
+from cell_support import holder, state_of, stop
+from support import COMMAND, command, command_json, eventually, refusal
 
-from shmcons import Lease, once
+from shmcons import Cell, Lease, once
 
-name = pytest.fixture(fresh_name)
+name, names = pytest.fixture(fresh_name), pytest.fixture(fresh_names)
 
 
 @contextmanager
@@ -121,3 +123,36 @@ def test_once_waits_for_the_runner_and_takes_over_from_a_killed_one(name):
     with locking(name, "echo ready; exec sleep 600", verb="once"):
         assert "still held" in refusal("once", name, "-n", "--", "true", status=3)
     assert command("once", name, "--", "echo", "second").stdout == "second\n"
+
+
+def test_signals_are_passed_on_after_a_takeover_from_a_frozen_holder(name):
+    script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.02; done"
+    with holder(name, 1) as child:
+        stop(child)  # the wrapper keeps a thread that waits for this holder, which must take no signal
+        with locking(name, script) as (wrapper, _):
+            masks = [
+                Path(f"/proc/{each.id}/status").read_text()
+                for each in psutil.Process(wrapper.pid).threads()[1:]
+            ]
+            wrapper.terminate()
+            assert wrapper.wait() == 9
+    assert all(int(re.search(r"SigBlk:\s(\w+)", each)[1], 16) >> signal.SIGTERM - 1 & 1 for each in masks)
+
+
+def test_ls_inspect_and_rm_know_the_three_kinds(names):
+    cell, lease, done = map(names, (" cell", " lease", " once"))
+    Cell(cell, "secret default").update(lambda _: b"secret value")
+    once(done, lambda: "secret result")
+    with holder(lease, 10) as child:
+        held = command_json("inspect", lease)["holder"]
+        assert held["pid"] == child.pid and 0 <= held["last_beat"] < 10
+        table = command("ls", env={**os.environ, "COLUMNS": "300"}).stdout
+        rows = [next(row for row in table.splitlines() if each in row) for each in (cell, lease, done)]
+        assert "version 1" in rows[0] and "done" in rows[2] and "secret" not in table
+        assert f"pid {child.pid}, token {held['token']}, last beat" in rows[1]
+        assert f"{held['token']}" in command("inspect", lease).stdout
+        assert command_json("inspect", done)["value"] == "secret result"
+        assert "secret value" in command("inspect", cell).stdout
+        removal = command("rm", cell, lease, done)
+    assert removal.returncode == 0 and f"pid {child.pid}" in removal.stderr
+    assert not any(file_of(each).exists() for each in (cell, lease, done))

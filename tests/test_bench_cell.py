@@ -1,0 +1,39 @@
+import shutil
+
+import pytest
+from support import ROOT
+
+import shmcons
+
+
+@pytest.fixture(autouse=True)
+def scripts(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+
+
+def test_every_counter_is_timed_and_ends_at_the_number_of_its_additions(capsys):
+    from benchmarks import update
+
+    (size,) = results = update.measure(2, None, workers=[2], seconds=0.01)
+    assert set(update.CONTENDERS) - set(size["contenders"]) == (
+        set() if shutil.which("redis-server") else {"redis"}
+    )
+    update.render(results)
+    assert "sqlite" in capsys.readouterr().out
+
+
+def test_a_counter_that_miscounts_is_not_timed(monkeypatch):
+    from benchmarks import update
+
+    monkeypatch.setattr(update, "CONTENDERS", {update.OURS: lambda _: lambda: lambda: 1})
+    with pytest.raises(shmcons.ViolationError, match="made a count of 1"):
+        update.measure(20, None, workers=[2], seconds=0.01)
+
+
+def test_takeovers_are_timed_and_none_comes_early(capsys, monkeypatch):
+    from benchmarks import takeover
+
+    monkeypatch.setattr(takeover, "IDLERS", {"Lease": takeover.IDLERS["Lease"]})
+    takeover.render(results := takeover.measure(2, idle_seconds=0.01))
+    assert set(results["killed_ms"]) == set(takeover.CONTENDERS)
+    assert "SIGSTOP" in capsys.readouterr().out
