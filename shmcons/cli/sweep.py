@@ -13,6 +13,7 @@ from shmcons.report import sweep as screen
 from shmcons.report.canvas import check_plot
 from shmcons.report.terminal import progress, say
 from shmcons.report.text import print_json
+from shmcons.sim.registry import schedule_texts
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         (("--protocol", "--protocols"), flags.names, DEFAULT, "names, or module:Class"),
         (
             ("--schedule", "--schedules"),
-            flags.names,
+            schedule_texts,
             "lockstep",
             f"simulated ones, or {REAL} for real processes",
         ),

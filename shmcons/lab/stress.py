@@ -5,6 +5,8 @@ import os
 import shlex
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -14,13 +16,15 @@ import numpy as np
 
 from shmcons.algorithms.setup import FAULTS
 from shmcons.arguments import MAX_PROCS, Progress, duration, whole
+from shmcons.lab.cell_stress import stress_cells
 from shmcons.lab.mix import draw_real_run, draw_size
+from shmcons.lab.named_stress import stress_agreement
 from shmcons.lab.plan import choose_seed
 from shmcons.lab.report import Report, shortcoming
 from shmcons.lab.run import plan_run
+from shmcons.lab.side_run import SideRun
 from shmcons.lab.stress_report import Digest, Failure, StressReport, add_up, digest
 from shmcons.live.crew import Crew
-from shmcons.live.named_stress import NamedRun, stress_agreement
 from shmcons.measures.contention import decode
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.protocols.setups import (
@@ -36,7 +40,12 @@ from shmcons.timeliness import asynchrony
 
 DEFAULT_SECONDS = 10
 
-_NAMED_EVERY = 32  # a seed that this divides also runs named agreement
+# Each stresses one kind of handle, with the seeds that leave this remainder. The keys are the JSON's.
+_SIDES_EVERY = 32
+_SIDES: dict[str, tuple[int, Callable[[Crew, int], SideRun]]] = {
+    "named": (0, stress_agreement),
+    "cells": (16, stress_cells),
+}
 
 
 def stress(
@@ -72,7 +81,7 @@ def stress(
             interrupted = True
     if not failure and crew.left_processes():
         failure = Failure("leftovers", "a process outlived the campaign")
-    totals = add_up(campaign.runs, campaign.named, failure)
+    totals = add_up(campaign.runs, campaign.sides, failure)
     return StressReport(procs, name_of(protocol), first, time.monotonic() - began, interrupted, **totals)
 
 
@@ -85,7 +94,7 @@ class _Campaign:
         self.procs = None if procs is None else whole(name, procs, 1, self.most)
         self.protocol, self.timeliness, self.timeout = protocol, timeliness, timeout
         self.runs: list[Digest] = []
-        self.named: list[NamedRun] = []
+        self.sides = {name: Counter[str]() for name in _SIDES}
 
     def try_seed(self, crew: Crew, seed: int) -> Failure | None:
         random = Random(f"mix {seed}")
@@ -105,12 +114,14 @@ class _Campaign:
             return self.keep("violations", report.violation, seed, report)
         if cause := shortcoming(report):
             return self.keep("hangs", cause, seed, report)
-        if seed % _NAMED_EVERY == 0 and is_built_in(self.protocol):
-            self.named.append(named := crew.call(stress_agreement, seed))
-            if cause := named.violation or named.hang:
-                return self.keep(
-                    "violations" if named.violation else "hangs", f"by name, {cause}", seed, named
-                )
+        for name, (remainder, stress_side) in _SIDES.items():
+            if seed % _SIDES_EVERY == remainder and is_built_in(self.protocol):
+                side = stress_side(crew, seed)
+                self.sides[name].update(side.counts)
+                if cause := side.violation or side.hang:
+                    return self.keep(
+                        "violations" if side.violation else "hangs", f"by name, {cause}", seed, side
+                    )
         return None
 
     def draw_mix(self, random: Random, procs: int) -> dict[str, Any]:
@@ -120,7 +131,7 @@ class _Campaign:
         spared = {fault: 0 for fault in FAULTS if fault not in setup.algorithm.survives}
         return {**mix, **spared, "constants": None, **({} if is_on_a_bit(setup) else {"inputs": "half"})}
 
-    def keep(self, kind: str, cause: str, seed: int, run: Report | NamedRun) -> Failure:
+    def keep(self, kind: str, cause: str, seed: int, run: Report | SideRun) -> Failure:
         flags = {
             "procs": self.procs,
             "protocol": address_of(self.protocol),
@@ -138,8 +149,8 @@ class _Campaign:
         return Failure(kind, cause, command, str(folder))
 
 
-def _save(folder: Path, run: Report | NamedRun) -> None:
-    if isinstance(run, NamedRun):
+def _save(folder: Path, run: Report | SideRun) -> None:
+    if isinstance(run, SideRun):
         (folder / "block.bin").write_bytes(run.block)
         document = {key: value for key, value in run._asdict().items() if key != "block"}
     else:

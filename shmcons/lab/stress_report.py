@@ -1,19 +1,19 @@
 """What a stress campaign found, added up."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shmcons.lab.report import Report, is_mixed
-from shmcons.live.named_stress import NamedRun
 from shmcons.measures.attempts import KILL, RESTART, STOP
 
 Percentiles = dict[str, float] | None
 
 _COUNTS = ("faulted_runs", "kills", "stops", "restarts", "fallback_runs", "mixed_runs")
+_SIDE_COUNTS = {"named": ("runs", "crowded_runs", "contested", "kills", "stops")}  # there even if none ran
 _MEASURES = ("work", "hotness", "hot_spot", "seconds")
 _LATENESS = ("lateness_p50", "lateness_p99", "lateness_max")
 
@@ -60,6 +60,7 @@ class StressReport:
     sizes: dict[str, int]
     percentiles: dict[str, Percentiles]
     named: dict[str, int]
+    cells: dict[str, int]
     asynchrony: dict[str, Any] | None
     failure: str | None
     command: str | None
@@ -77,7 +78,9 @@ def digest(report: Report, asynchrony: dict[str, Any] | None) -> Digest:
     return Digest(report.seed, report.procs, report.value, counts, measures, asynchrony)
 
 
-def add_up(runs: Sequence[Digest], named: Sequence[NamedRun], failure: Failure | None) -> dict[str, Any]:
+def add_up(
+    runs: Sequence[Digest], sides: Mapping[str, Mapping[str, int]], failure: Failure | None
+) -> dict[str, Any]:
     """The fields of a StressReport that come from its runs."""
     sizes = Counter(run.procs for run in runs)
     return {
@@ -89,10 +92,8 @@ def add_up(runs: Sequence[Digest], named: Sequence[NamedRun], failure: Failure |
         "decided": {str(bit): sum(run.value == bit for run in runs) for bit in (0, 1)},
         "sizes": {str(size): sizes[size] for size in sorted(sizes)},
         "percentiles": {name: _spread(run.measures[at] for run in runs) for at, name in enumerate(_MEASURES)},
-        "named": {
-            "runs": len(named),
-            "crowded_runs": sum(run.callers - 1 > run.seats for run in named),  # the last caller comes late
-            **{key: sum(getattr(run, key) for run in named) for key in ("contested", "kills", "stops")},
+        **{
+            name: {**dict.fromkeys(_SIDE_COUNTS.get(name, ()), 0), **counts} for name, counts in sides.items()
         },
         "asynchrony": _asynchrony([{"seed": run.seed, **run.asynchrony} for run in runs if run.asynchrony]),
         "failure": failure and failure.cause,

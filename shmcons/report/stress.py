@@ -25,23 +25,24 @@ def show(report: StressReport) -> None:
     if report.saved:
         say(f"Saved in {report.saved}")
 
-    named = report.named
     counts = [
-        ("runs", report.runs, named["runs"]),
-        ("kills", report.kills, named["kills"]),
-        ("stops", report.stops, named["stops"]),
-        ("restarts", report.restarts, None),
-        ("runs with a fault", report.faulted_runs, None),
-        ("runs with a fallback", report.fallback_runs, None),
-        ("runs where only some fell back", report.mixed_runs, None),
+        ("runs", report.runs),
+        ("kills", report.kills),
+        ("stops", report.stops),
+        ("restarts", report.restarts),
+        ("runs with a fault", report.faulted_runs),
+        ("runs with a fallback", report.fallback_runs),
+        ("runs where only some fell back", report.mixed_runs),
         *(
-            (f"runs that decided {bit}", count, None)
+            (f"runs that decided {bit}", count)
             for bit, count in report.decided.items()
             if any(report.decided.values())
         ),
-        ("runs with more callers than seats", None, named["crowded_runs"]),
     ]
-    table(("count", "runs", "by name"), counts)
+    table((report.protocol, "count"), counts)
+    for heading, side in ("agreement by name", report.named), ("cells, leases and once", report.cells):
+        if any(side.values()):
+            table((heading, "count"), [(name.replace("_", " "), count) for name, count in side.items()])
     _spreads("measure", report.percentiles)
     if report.asynchrony:
         _spreads("asynchrony", {key: each for key, each in report.asynchrony.items() if key != "worst"})

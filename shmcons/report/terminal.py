@@ -45,7 +45,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD if sys.stdout.isatty() else None, pad_edge=False, show_edge=False)
     for index, heading in enumerate(headings):
         numeric = any(isinstance(row[index], int | float) for row in body)
-        grid.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold")
+        grid.add_column(Text(printable(heading)), justify="right" if numeric else "left", overflow="fold")
     for row in body:
         grid.add_row(*(Text(cell(value)) for value in row))
     screen = console()
