@@ -13,11 +13,16 @@ if TYPE_CHECKING:
     from shmcons.algorithms.base import Algorithm
     from shmcons.algorithms.port import AlgorithmPort
     from shmcons.checker.exploration import explore
-    from shmcons.errors import BlockError, Error, IncompleteError, SeatError, ViolationError
+    from shmcons.errors import BlockError, Error, IncompleteError, LeaseLost, SeatError, ViolationError
     from shmcons.handles.agreement.handle import Agreement, Decision, decide
+    from shmcons.handles.cell import Cell
     from shmcons.handles.consensus import Consensus
+    from shmcons.handles.lease import Lease, Term
     from shmcons.handles.monitor import Monitor
+    from shmcons.handles.once import once, once_async
+    from shmcons.lab.attack import attack
     from shmcons.lab.check import check
+    from shmcons.lab.odds import odds
     from shmcons.lab.recording import replay
     from shmcons.lab.report import Report
     from shmcons.lab.run import consensus, run
@@ -33,22 +38,30 @@ __all__ = [
     "Algorithm",
     "AlgorithmPort",
     "BlockError",
+    "Cell",
     "Consensus",
     "Constants",
     "Decision",
     "Error",
     "IncompleteError",
     "Layout",
+    "Lease",
+    "LeaseLost",
     "Monitor",
     "Report",
     "Scheduler",
     "SeatError",
     "SeesValues",
+    "Term",
     "ViolationError",
+    "attack",
     "check",
     "consensus",
     "decide",
     "explore",
+    "odds",
+    "once",
+    "once_async",
     "replay",
     "run",
     "simulate",
@@ -59,25 +72,26 @@ __all__ = [
 # Exported lazily, so that a worker imports neither numpy nor rich.
 _HOMES = {
     "algorithms.base": ("Algorithm",),
-    "lab.check": ("check",),
-    "lab.recording": ("replay",),
-    "lab.sweep_report": ("sweep",),
     "algorithms.port": ("AlgorithmPort",),
-    "registers.layout": ("Layout",),
+    "checker.exploration": ("explore",),
     "errors": ("BlockError", "Error", "IncompleteError", "LeaseLost", "SeatError", "ViolationError"),
+    "handles.agreement.handle": ("Agreement", "Decision", "decide"),
     "handles.cell": ("Cell",),
-    "handles.lease": ("Lease",),
+    "handles.consensus": ("Consensus",),
+    "handles.lease": ("Lease", "Term"),
+    "handles.monitor": ("Monitor",),
     "handles.once": ("once", "once_async"),
     "lab.attack": ("attack",),
-    "handles.agreement.handle": ("Agreement", "Decision", "decide"),
-    "handles.consensus": ("Consensus",),
-    "handles.monitor": ("Monitor",),
+    "lab.check": ("check",),
+    "lab.odds": ("odds",),
+    "lab.recording": ("replay",),
     "lab.report": ("Report",),
     "lab.run": ("consensus", "run"),
     "lab.simulate": ("simulate",),
     "lab.stress": ("stress",),
+    "lab.sweep_report": ("sweep",),
     "protocols.binary.constants": ("Constants",),
-    "checker.exploration": ("explore",),
+    "registers.layout": ("Layout",),
     "sim.scheduler": ("Scheduler", "SeesValues"),
 }
 

@@ -70,6 +70,10 @@ class Graph:
         self._longest: History | None = None
         self._longest_rank = False, 0
 
+    @property
+    def has_merged(self) -> bool:
+        return bool(self._other_ways)
+
     def root(self, program: Program) -> Node:
         return self._grow(History(program))
 

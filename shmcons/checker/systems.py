@@ -1,6 +1,7 @@
 """An algorithm as a system to search."""
 
 from collections.abc import Hashable
+from functools import cache
 
 from shmcons.algorithms.base import Judged
 from shmcons.algorithms.events import LAP
@@ -13,10 +14,8 @@ from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
 
-def system_of(setup: Setup, kills: int = 0, restarts: float = 0, forever: bool = False) -> System:
-    algorithm = setup.algorithm
-
-    def live(port: Port, driver: Driver, seat: int, input: Hashable) -> Hashable:
+def program_of(setup: Setup, seat: int, input: Hashable, forever: bool = False) -> Call:
+    def live(port: Port, driver: Driver) -> Hashable:
         try:
             result = setup.play(port, driver, seat, input)
         except IncompleteError:  # how an algorithm says that it has reached a bound of its own
@@ -24,10 +23,18 @@ def system_of(setup: Setup, kills: int = 0, restarts: float = 0, forever: bool =
         if not forever:
             return result
         driver.announce(LAP, result)
-        return program(seat, input)
+        return program
 
+    program = Call(live, (), driven=True, name=setup.name)
+    return program
+
+
+def system_of(setup: Setup, kills: int = 0, restarts: float = 0, forever: bool = False) -> System:
+    algorithm = setup.algorithm
+
+    @cache
     def program(seat: int, input: Hashable) -> Call:
-        return Call(live, (seat, input), driven=True, name=setup.name)
+        return program_of(setup, seat, input, forever)
 
     def roles(successor: bool) -> list[list[Role]]:
         judged = algorithm if isinstance(algorithm, Judged) else Judged(setup.procs, Layout())

@@ -22,6 +22,7 @@ COMMANDS = {
     "attack": "search for the schedule that hurts a protocol most",
     "replay": "print the steps of a saved simulation",
     "check": "explore every interleaving of the protocol's critical parts",
+    "odds": "the exact probability of an event, under the worst and the best scheduler",
     "sweep": "sizes x protocols x schedules x seeds, into a table and plots",
     "propose": "propose a value under a name, and print the decided one",
     "peek": "print the value decided under a name",

@@ -22,6 +22,7 @@ from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
 from shmcons.sim.driver import SimulatedDriver
+from shmcons.sim.listening import Listening
 from shmcons.sim.scheduler import FENCE, LOAD, STORE, Scheduler, SeesValues, View
 
 BUFFER_CAPACITY = 56  # as on recent x86-64 cores
@@ -36,6 +37,10 @@ class Killed(BaseException):
 
 class Stuck(BaseException):
     """Ends a process whose wait nobody can end."""
+
+
+def _to_both(first: Journal, second: Journal | None) -> Journal:
+    return first if second is None else lambda *event: (first(*event), second(*event))
 
 
 class Simulation:
@@ -78,6 +83,9 @@ class Simulation:
         scheduler.view = View(
             inputs, setup.regions, random, list(range(procs)), self.kind, self.address, self.buffered
         )
+        if isinstance(scheduler, Listening):
+            is_plain = not tso and not any(entrant.fault for entrant in entrants)
+            self.journal = _to_both(scheduler.listen((setup.name, inputs), is_plain), journal)
         if isinstance(scheduler, SeesValues):
             scheduler.word, scheduler.memory = self.word, memoryview(self.raw).toreadonly().cast("Q")
 

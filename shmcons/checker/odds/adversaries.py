@@ -1,0 +1,129 @@
+"""What each adversary knows, as a Markov decision process over its states of knowledge.
+
+The strong adversary knows the state. The value-oblivious one knows only how likely each state is, given the
+kinds and addresses that it has seen. That belief is all it can act on, so beliefs serve as its states.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from fractions import Fraction
+from math import gcd, lcm
+from typing import Any
+
+from shmcons.checker.graph import Capped
+from shmcons.checker.odds.chances import Chance, Game, State
+from shmcons.checker.odds.solver import Action, Process
+from shmcons.checker.system import CUT_OFF
+
+HAS_EVENT, LACKS_EVENT, IS_CUT_OFF, START = range(1, 5)  # the first states; 0 is left out, since it is false
+
+Belief = tuple[tuple[State, int], ...]  # each state, with a weight in lowest terms
+
+
+class Strong:
+    def __init__(self, game: Game, event: Callable[[tuple[Any, ...]], object]) -> None:
+        self.game, self._event = game, event
+        self.numbers: dict[Any, int] = {}
+        self.process: Process = [[] for _ in range(START + 1)]
+        self.seats: list[list[int]] = [[-1] for _ in self.process]
+        """For each state, the seat of each of its actions."""
+        self.size = 0
+        self._unvisited: list[Any] = []
+        self._endings: dict[Hashable, int] = {}
+
+    def explore(self, on_states: Callable[[int], object]) -> None:
+        self.process[START].append(self.spread(self.game.beginnings()))
+        for count, knowledge in enumerate(self._unvisited):  # it grows meanwhile
+            seats = [
+                seat for seat, stance in enumerate(self.example(knowledge)[:-1]) if self.game.pending(stance)
+            ]
+            self.seats.append(seats)
+            self.process.append([self.spread(self.step(knowledge, seat)) for seat in seats])
+            if count % 16384 == 0:
+                on_states(self.size)
+
+    def example(self, knowledge: Any) -> State:
+        state: State = knowledge
+        return state
+
+    def step(self, knowledge: Any, seat: int) -> Iterable[tuple[Chance, State]]:
+        return self.game.step(knowledge, seat)
+
+    def spread(self, outcomes: Iterable[tuple[Chance, State]]) -> Action:
+        return [
+            (chance, self.numbers.get(state) or self._ending(state) or self._add(state, 1))
+            for chance, state in outcomes
+        ]
+
+    def follow(self, number: int, seat: int, state: State) -> int | None:
+        """What the adversary knows once `seat` has stepped from `number` into `state`; None at the end."""
+        return self.numbers.get(state)
+
+    def _add(self, knowledge: Any, size: int) -> int:
+        self.size += size
+        if self.size > self.game.limits.states:
+            raise Capped(f"there are more than {self.game.limits.states:,} states")
+        self._unvisited.append(knowledge)
+        number = self.numbers[knowledge] = START + len(self._unvisited)
+        return number
+
+    def _ending(self, state: State) -> int | None:
+        """A run that is deadlocked, or that a process keeps busy for ever, lacks the event."""
+        stances = state[:-1]
+        if 0 not in stances and any(map(self.game.pending, stances)):
+            return None
+        if stances not in self._endings:
+            results = self.game.results(state)
+            nodes = [self.game.stances.items[stance].node for stance in stances]
+            if any(node and node.value is CUT_OFF for node in nodes):
+                self._endings[stances] = IS_CUT_OFF
+            else:
+                self._endings[stances] = (
+                    HAS_EVENT if results is not None and self._event(results) else LACKS_EVENT
+                )
+        return self._endings[stances]
+
+
+class ValueOblivious(Strong):
+    def example(self, knowledge: Belief) -> State:
+        return knowledge[0][0]
+
+    def step(self, knowledge: Belief, seat: int) -> Iterable[tuple[Chance, State]]:
+        total = sum(weight for _, weight in knowledge)
+        for state, weight in knowledge:
+            for chance, following in self.game.step(state, seat):
+                yield chance * Fraction(weight, total), following
+
+    def spread(self, outcomes: Iterable[tuple[Chance, State]]) -> Action:
+        by_sight: dict[Hashable, dict[State, Chance]] = defaultdict(lambda: defaultdict(int))
+        action: Action = []
+        for chance, state in outcomes:
+            if ending := self._ending(state):
+                action.append((chance, ending))
+            else:
+                by_sight[self._sight(state)][state] += chance
+        for chances in by_sight.values():
+            belief = _in_lowest_terms(chances)
+            action.append((sum(chances.values()), self.numbers.get(belief) or self._add(belief, len(belief))))
+        return action
+
+    def follow(self, number: int, seat: int, state: State) -> int | None:
+        sight = self._sight(state)
+        for _, target in self.process[number][self.seats[number].index(seat)]:
+            if target > START and self._sight(self.example(self._unvisited[target - START - 1])) == sight:
+                return target
+        return None
+
+    def _sight(self, state: State) -> Hashable:
+        """Each pending kind and address, and who is blocked or has returned."""
+        nodes: list[Any] = [self.game.stances.items[stance].node for stance in state[:-1]]
+        return tuple(node and (node.kind, node.operand) for node in nodes)
+
+
+def _in_lowest_terms(chances: dict[State, Chance]) -> Belief:
+    scale = lcm(*(chance.denominator for chance in chances.values()))
+    weights = {state: chance.numerator * (scale // chance.denominator) for state, chance in chances.items()}
+    common = gcd(*weights.values())
+    if scale.bit_length() > 2000:
+        raise Capped("the adversary's beliefs grow ever finer")
+    return tuple((state, weights[state] // common) for state in sorted(weights))

@@ -1,0 +1,35 @@
+"""shmcons odds: the exact probability that an algorithm's `holds` is true."""
+
+import argparse
+
+from shmcons.checker.exploration import DEFAULT_LIMITS
+from shmcons.cli import options as flags
+from shmcons.cli.status import INCOMPLETE, OK, complain
+from shmcons.lab.odds import ADVERSARIES, odds
+from shmcons.report.odds import show
+from shmcons.report.terminal import progress
+from shmcons.report.text import print_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--protocol", type=flags.name, required=True, metavar="MODULE:CLASS", help="its `holds` is the event")
+    add("--procs", "-n", type=flags.number, metavar="N", help="1 to 8 (default: 2)")
+    add("--adversary", type=flags.name, choices=ADVERSARIES, default="strong", help="(default: strong)")
+    add("--inputs", default="half", metavar="BITS", help="for consensus on a bit (default: half)")
+    add("--max-states", type=flags.number, default=DEFAULT_LIMITS.states, help="(default: %(default)s)")
+    add(
+        "--max-steps", type=flags.number, default=DEFAULT_LIMITS.steps, help="per call (default: %(default)s)"
+    )
+    flags.add_json(parser)
+
+
+def execute(options: argparse.Namespace) -> int:
+    passed = {flag: getattr(options, flag) for flag in ("adversary", "inputs", "max_states", "max_steps")}
+    with progress() as bar:
+        found = odds(options.protocol, options.procs, progress=bar, **passed)
+    if options.json:
+        print_json(found.to_dict())
+    elif found.reason is None:
+        show(found)
+    return OK if found.reason is None else complain(f"incomplete: {found.reason}", INCOMPLETE)
