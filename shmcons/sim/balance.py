@@ -16,7 +16,7 @@ from shmcons.sim.hold import Hold
 from shmcons.sim.scheduler import LOAD, STORE, SeesValues
 
 _TOLERANCE = 1.5  # cells by which an array may miss its share
-_FILLED = 0.7  # the share of an array's cells that a phase fills, roughly
+_FILLED = 0.85  # the share of an array's cells that a phase fills, roughly
 _USUAL_SAMPLE = 12  # until it has watched one being taken
 
 

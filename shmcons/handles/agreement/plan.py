@@ -11,12 +11,13 @@ from shmcons.blocks.named import require
 from shmcons.errors import BlockError
 from shmcons.handles.values import TAG_BYTES
 from shmcons.protocols.binary.constants import Constants
-from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in, own_constants, rebuild
+from shmcons.protocols.binary.registry import Instance, build, check_built_in, own_constants, rebuild
 from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 
 KIND = "agreement"
-DEFAULTS: dict[str, Any] = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": DEFAULT}
+# Of the protocols that keep contention low, gossip has the quickest contest and the smallest block.
+DEFAULTS: dict[str, Any] = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": "gossip"}
 MAX_BLOCK_BYTES = 1 << 32  # every page is reserved at creation, so a slip of the finger must not take all RAM
 
 

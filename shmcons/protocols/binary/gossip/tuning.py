@@ -31,7 +31,7 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
     to_spread = math.ceil(math.log(cells, max(sample, 2)) - 1e-9)
     tiers, arity = next((tree[1:] for tree in _TREES if procs <= tree[0]), _LARGEST_TREE)
     return {
-        "gossip_rounds": 5,
+        "gossip_rounds": 4,
         "gossip_levels": to_spread + (4 if sample <= 2 else 3),
         "gossip_cells": cells,
         "gossip_sample": sample,
