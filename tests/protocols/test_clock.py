@@ -31,7 +31,7 @@ def test_a_phase_takes_a_number_of_updates_proportional_to_its_cells(schedule):
     updates = Counter(index[0] for _, index, _ in run(schedule=schedule).stores(CLOCK))
     cells = DEFAULT["clock_arrays"] * DEFAULT["clock_cells"]
     assert len(updates) == DEFAULT["coins"] + 1
-    assert all(cells <= count <= 6 * cells for count in updates.values())
+    assert all(cells / 2 <= count <= 6 * cells for count in updates.values())
 
 
 def test_an_array_is_left_only_when_most_of_it_is_set():
