@@ -16,12 +16,11 @@ from shmcons.handles.cell.native import monotonic_ns
 from shmcons.handles.cell.plan import ONCE
 from shmcons.handles.lease.contender import Contender, Office
 from shmcons.handles.lease.record import RESULT
-from shmcons.handles.lease.term import Tenure
 from shmcons.handles.values import encode
 
 T = TypeVar("T")
 
-_enclosing: ContextVar[tuple[Tenure, ...]] = ContextVar("shmcons.once", default=())
+_enclosing: ContextVar[tuple["Call", ...]] = ContextVar("shmcons.once", default=())
 
 
 def once(
@@ -40,13 +39,15 @@ def once(
     if iscoroutinefunction(function):
         raise TypeError("once cannot run an async function; use once_async")
     _require_callable(function)
-    call = Call(name, timeout, frozen_after, max_bytes)
+    call, outer = Call(name, timeout, frozen_after, max_bytes), _enclosing.get()
     try:
+        _enclosing.set((*outer, call))
         while call.must_run(waiting.wait(call.look, call.time_left())):
-            call.publish(call.run(function))
+            call.publish(_run(function))
         return call.result  # type: ignore[no-any-return]
     finally:
         call.withdraw()
+        _enclosing.set(outer)
 
 
 @overload
@@ -77,13 +78,15 @@ async def once_async(
 ) -> Any:
     """As `once`, for asyncio. An async function runs in the loop, and any other in a thread."""
     _require_callable(function)
-    call = Call(name, timeout, frozen_after, max_bytes)
+    call, outer = Call(name, timeout, frozen_after, max_bytes), _enclosing.get()
     try:
+        _enclosing.set((*outer, call))
         while call.must_run(await waiting.wait_async(call.look, call.time_left())):
-            call.publish(await call.run_async(function))
+            call.publish(await _run_async(function))
         return call.result
     finally:
         call.withdraw()
+        _enclosing.set(outer)
 
 
 def _require_callable(function: object) -> None:
@@ -103,50 +106,41 @@ class Call(Contender):
 
     def look(self) -> waiting.Nap | None:
         nap, holder = super().look(), self.holder
-        if nap and holder and any(self._is_inside(outer, holder.token) for outer in _enclosing.get()):
-            raise Error(f"once({self.office.name!r}) was called by its own function, and would wait for ever")
+        if nap and holder and any(outer.is_at(holder.presence) for outer in _enclosing.get()):
+            raise Error(f"once({self.office.name!r}) would wait for ever, for a call that it lies within")
         return nap
+
+    def is_at(self, presence: int) -> bool:
+        """Whether the holder with this presence is this call, and not its original in a parent process."""
+        tenure = self.tenure
+        return tenure is not None and tenure.presence == presence and tenure.presence_claim.holds()
 
     def must_run(self, in_time: bool) -> bool:
         if not in_time:
             raise self.timed_out(self.limit)
         return self.tenure is not None
 
-    def run(self, function: Callable[[], Any]) -> Any:
-        outer = _enclosing.get()
-        try:
-            _enclosing.set((*outer, self._held()))
-            value = function()
-        finally:
-            _enclosing.set(outer)
-        if iscoroutine(value):
-            value.close()
-            raise TypeError("once cannot await what its function returned; use once_async")
-        return value
-
-    async def run_async(self, function: Callable[[], Any]) -> Any:
-        import asyncio  # only its users pay for it
-
-        outer = _enclosing.get()
-        try:
-            _enclosing.set((*outer, self._held()))
-            value = function() if iscoroutinefunction(function) else await asyncio.to_thread(function)
-            return await value if isawaitable(value) else value
-        finally:
-            _enclosing.set(outer)
-
     def publish(self, value: Any) -> None:
         """And withdraw. The next look finds this result, or whatever has come in its place."""
-        tenure = self._held()
+        tenure = self.tenure
+        assert tenure is not None
         view = tenure.view
         data = RESULT + encode(value, view.plan.max_bytes)
         if tenure.loss() is None:
             view.protocol.compare_and_set(tenure.seat_claim.port, tenure.seat, tenure.version, data)
         self.withdraw()
 
-    def _held(self) -> Tenure:
-        assert self.tenure is not None
-        return self.tenure
 
-    def _is_inside(self, outer: Tenure, token: int) -> bool:
-        return outer.token == token and outer.view.block.header.name == self.office.name and not outer.loss()
+def _run(function: Callable[[], Any]) -> Any:
+    value = function()
+    if iscoroutine(value):
+        value.close()
+        raise TypeError("once cannot await what its function returned; use once_async")
+    return value
+
+
+async def _run_async(function: Callable[[], Any]) -> Any:
+    import asyncio  # only its users pay for it
+
+    value = function() if iscoroutinefunction(function) else await asyncio.to_thread(function)
+    return await value if isawaitable(value) else value

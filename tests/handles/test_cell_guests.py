@@ -183,6 +183,23 @@ def test_a_handler_may_acquire_at_any_line(name):
     assert each_line(attempt, name) == {(False,)}
 
 
+def test_a_handler_that_calls_once_again_gets_the_result_or_an_error(name):
+    def attempt(line):
+        inner = []
+
+        def call_again():
+            try:
+                inner.append(once(name, lambda: "inner", max_bytes=8))
+            except Error as error:
+                inner.append("refused" if "would wait for ever" in str(error) else error)
+
+        with before_line(line, call_again):
+            outer = once(name, lambda: "outer", max_bytes=8)
+        return (outer, *inner) if inner else None
+
+    assert each_line(attempt, name) == {("inner", "inner"), ("outer", "refused"), ("outer", "outer")}
+
+
 def test_handles_work_after_the_program_takes_over_their_descriptors(name):
     def daemonised():
         cell, lease = Cell(name), Lease(f"{name} lease", None)

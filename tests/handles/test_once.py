@@ -88,7 +88,7 @@ def test_a_deposed_runner_returns_its_successors_result(name):
 
 
 def test_a_function_that_waits_for_itself_is_told(name):
-    with pytest.raises(Error, match="by its own function"):
+    with pytest.raises(Error, match="would wait for ever"):
         once(name, lambda: once(name, never))
 
 

@@ -119,6 +119,7 @@ class Contender:
         presence = tenure.presence_claim.take([new_presence()])
         if presence is None:
             return False
+        tenure.presence = presence
         if patience:
             tenure.pulse = Pulse(view.signal_word(seat), period)
         # The wall clock carries the order over to a block that knows nothing of this one.

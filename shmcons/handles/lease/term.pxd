@@ -6,7 +6,7 @@ cdef set _tenures
 @cython.final
 cdef class Tenure:
     cdef readonly object view, owner, seat_claim, presence_claim
-    cdef public object pulse, seat, version, token
+    cdef public object pulse, seat, presence, version, token
     cdef object pid
     cdef bint ended
 

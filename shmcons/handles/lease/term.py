@@ -19,7 +19,7 @@ class Tenure:
         self.view, self.owner = view, owner
         self.seat_claim, self.presence_claim = Claim(view.block), Claim(view.block)
         self.pulse: Pulse | None = None
-        self.seat = self.version = self.token = 0
+        self.seat = self.presence = self.version = self.token = 0
 
     def keep(self) -> "Term":
         _tenures.add(self)
