@@ -7,7 +7,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from claims import costs, race, stages, worst
+from claims import costs, odds, race, stages, worst
 from claims.page import Study, with_tables
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -17,6 +17,7 @@ PARTS = {
     "tolerance": race.tolerance,
     "stages": stages.measure,
     "coin": race.coin,
+    "odds": odds.measure,
     "real": costs.real,
 }
 

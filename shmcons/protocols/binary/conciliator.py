@@ -38,7 +38,7 @@ class Conciliator(Proposer):
         """
         eagerness = 1
         choice = port.load(register)
-        while choice == EMPTY:
+        while choice == EMPTY and eagerness < 4 * self.procs:  # the last pass is sure to store
             if port.below(2 * self.procs) < eagerness:
                 port.store(register, ZERO + bit)
             eagerness *= 2
