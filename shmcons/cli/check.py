@@ -5,11 +5,12 @@ import argparse
 from shmcons.checker.exploration import DEFAULT_LIMITS
 from shmcons.cli import status
 from shmcons.cli.options import add_json, name, number, path
-from shmcons.files import check_writable
+from shmcons.files import check_writable, replacing
 from shmcons.lab.check import BUILT_IN_STATES, HOLDS, INCOMPLETE, VIOLATED, limits_for, overall, run_checks
 from shmcons.lab.checks.catalogue import PARTS, choose_checks
 from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.report import check as report
+from shmcons.report.page import of_checks
 from shmcons.report.terminal import progress
 from shmcons.report.text import print_json
 
@@ -42,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--max-steps", type=number, default=DEFAULT_LIMITS.steps, help="per call (default: %(default)s)")
     add("--save", type=path, metavar="FILE", help="keep the counterexample, for 'shmcons replay'")
+    add("--html", type=path, metavar="FILE", help="write a page that steps through the counterexample")
     add_json(parser)
 
 
@@ -56,8 +58,8 @@ def execute(options: argparse.Namespace) -> int:
         options.quick,
     )
     limits = limits_for(options.protocol, options.max_states, options.max_steps)
-    if options.save:
-        check_writable(options.save)
+    for file in filter(None, (options.save, options.html)):
+        check_writable(file)
     with progress() as show:
         results = list(
             run_checks(checks, [options.memory] if options.memory else MEMORY_MODELS, limits, show)
@@ -69,4 +71,10 @@ def execute(options: argparse.Namespace) -> int:
     if options.save and (counterexample := results[-1].counterexample) is not None:
         with status.despite(results[-1].reason):
             counterexample.save(options.save)
+    if options.html:
+        with (
+            status.despite(results[-1].reason if results[-1].broken else None),
+            replacing(options.html) as page,
+        ):
+            page.write(of_checks(results).html().encode())
     return _STATUSES[overall(results)]

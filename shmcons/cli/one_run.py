@@ -7,6 +7,7 @@ from typing import Any
 from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
 from shmcons.errors import Error
+from shmcons.files import check_writable
 from shmcons.lab.plan import DEFAULT_PROCS, PATTERNS
 from shmcons.lab.report import Report
 from shmcons.report import run as screen
@@ -26,6 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> Any:
     flags.add_constants(parser)
     add("--no-trace", dest="trace", action="store_false", help="quicker, and measures work alone")
     add("--plot", type=flags.path, metavar="FILE", help="draw a heat map and a timeline")
+    add(
+        "--html", type=flags.path, metavar="FILE", help="write a page that steps through the run, or plays it"
+    )
     flags.add_json(parser)
     faults = parser.add_argument_group("faults", "Victims are distinct, and at least one process is spared.")
     faults.add_argument("--kill", type=flags.number, default=0, metavar="K", help="kill this many")
@@ -39,6 +43,10 @@ def execute(options: argparse.Namespace, driver: Callable[..., Report], *own_fla
         if not options.trace:
             raise ValueError("--plot draws the trace; leave out --no-trace")
         check_plot(options.plot)
+    if options.html:
+        if not options.trace:
+            raise ValueError("--html shows the trace; leave out --no-trace")
+        check_writable(options.html)
     passed = ("procs", "seed", "protocol", "trace", "kill", "restart", *own_flags)
     arguments = {flag: getattr(options, flag) for flag in passed}
     constants = flags.chosen_constants(options)
@@ -56,6 +64,9 @@ def execute(options: argparse.Namespace, driver: Callable[..., Report], *own_fla
     if options.plot and report.accesses is not None:
         with despite(report.violation):
             report.plot(options.plot)
+    if options.html and report.accesses is not None:
+        with despite(report.violation):
+            report.to_html(options.html)
     if report.violation:
         return complain(report.violation, VIOLATION)
     return complain(report.incomplete, INCOMPLETE) if report.incomplete else OK

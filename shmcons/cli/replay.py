@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=path, metavar="FILE", help="as written by --save; /dev/stdin reads a pipe"
     )
+    parser.add_argument("--html", type=path, metavar="FILE", help="write a page in place of the list")
     add = parser.add_argument_group("filters").add_argument
     add("--seat", type=numbers, metavar="LIST", help="only these seats, as in 0,2-3")
     add("--region", action="append", metavar="NAME", help="only accesses to this region; may be repeated")
@@ -22,6 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     recording = replay(options.file)
+    if options.html:
+        if options.seat or options.region or options.step is not None:
+            raise ValueError("--html shows the whole run; leave out --seat, --region and --step")
+        if options.html.exists() and options.html.samefile(options.file):
+            raise ValueError(f"--html would overwrite the replay file {options.file}; choose another name")
+        recording.to_html(options.html)
+        return OK
     seats = {whole("a seat", seat, 0, recording.about["procs"] - 1) for seat in options.seat or ()}
     known = {region.name: region for region in recording.regions}
     names = [

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shmcons.algorithms.base import Snapshot
 from shmcons.arguments import Progress
@@ -14,9 +14,13 @@ from shmcons.checker.system import CUT_OFF, Limits
 from shmcons.lab.checks.catalogue import choose_checks
 from shmcons.lab.checks.scenario import ANY, Check, Scenario
 from shmcons.lab.recording import Recording
+from shmcons.lab.viewable import Viewable
 from shmcons.protocols.setups import Protocol, is_built_in
 from shmcons.registers.memory_model import uses_store_buffers
-from shmcons.sim.moments import Narrator
+from shmcons.sim.moments import Narrator, zeros
+
+if TYPE_CHECKING:
+    from shmcons.report.page import Page
 
 HOLDS, INCOMPLETE, VIOLATED = "holds", "incomplete", "violated"
 TOTALS = ("states", "cut_off", "seconds")
@@ -24,7 +28,7 @@ BUILT_IN_STATES = 10_000_000  # these searches are known to end
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CheckResult(Viewable):
     """docs/checking.md describes the fields."""
 
     part: str
@@ -54,6 +58,11 @@ class CheckResult:
         from shmcons.report.check import as_text
 
         return as_text([self])
+
+    def _page(self) -> "Page":
+        from shmcons.report.page import of_checks
+
+        return of_checks([self])
 
 
 def check(
@@ -162,4 +171,10 @@ def _counterexample(search: Search, scenario: Scenario, about: dict[str, Any]) -
         step._replace(kind="cut", value=None) if step.value is CUT_OFF else step for step in search.trace
     )
     moments = [narrator.moment(*step, place) for step, place in zip(steps, places, strict=True)]
-    return Recording({**about, **search.breach._asdict()}, scenario.regions, moments.__iter__)
+    about = {**about, **search.breach._asdict(), "zeros": zeros(scenario.regions, scenario.describe_word)}
+    about["initial"] = [
+        [address, word, narrator.moment(0, "load", address, word, None).meaning]
+        for address, word in enumerate(search.system.words)
+        if word
+    ]
+    return Recording(about, scenario.regions, moments.__iter__)

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shmcons.files import AnyPath
+from shmcons.lab.viewable import Viewable
 from shmcons.registers.layout import Region, register_name
 from shmcons.sim.moments import WORD_KINDS
 from shmcons.sim.replay import Moment, Replay, writing
 
+if TYPE_CHECKING:
+    from shmcons.report.page import Page
 
-class Recording:
+
+class Recording(Viewable):
     """Iterating gives its `steps`. `print` shows it with a column for each seat."""
 
     def __init__(
@@ -44,6 +48,11 @@ class Recording:
         with writing(Path(path).expanduser(), self.about, self.regions) as add:
             for moment in self.moments():
                 add(moment)
+
+    def _page(self) -> "Page":
+        from shmcons.report.page import of_recording
+
+        return of_recording(self)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.steps)

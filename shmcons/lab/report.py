@@ -1,7 +1,7 @@
 """The result of one run, real or simulated."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,14 +14,19 @@ from shmcons.algorithms.events import INVOKE, RESPOND, Event
 from shmcons.algorithms.setup import Setup
 from shmcons.errors import Error, IncompleteError, ViolationError
 from shmcons.files import AnyPath
+from shmcons.lab.viewable import Viewable
 from shmcons.measures import safety
 from shmcons.measures.attempts import Outcome
 from shmcons.measures.contention import Contention, Counts, measure
 from shmcons.protocols.setups import is_on_a_bit
 from shmcons.registers.layout import Region, register_name
+from shmcons.sim.moments import DescribeWord
+from shmcons.sim.replay import Moment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from shmcons.report.page import Page
 
 REAL = "os"  # the name of the real scheduler, among the simulated ones
 
@@ -35,10 +40,13 @@ class Evidence:
     contention: Contention | None
     is_on_a_bit: bool
     is_built_in: bool
+    describe_word: DescribeWord | None
+    retell: Callable[[], list[Moment]] | None
+    """Gives the run step by step, which takes time."""
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Viewable):
     """The fields up to `evidence` are the keys of the JSON; docs/reference.md describes them."""
 
     procs: int
@@ -90,10 +98,19 @@ class Report:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle keeps the measures, and drops the raw traces."""
+        outcome = self.evidence.outcome._replace(traces=None)
         return {
             **vars(self),
-            "evidence": replace(self.evidence, outcome=self.evidence.outcome._replace(traces=None)),
+            "evidence": replace(self.evidence, outcome=outcome, describe_word=None, retell=None),
         }
+
+    def _page(self) -> "Page":
+        from shmcons.report.page import of_report
+
+        return of_report(self)
+
+    def _repr_html_(self) -> str | None:
+        return None if self.evidence.outcome.traces is None else super()._repr_html_()
 
     def _by_region(self, words: Any) -> dict[str, Any]:
         return {
@@ -101,7 +118,9 @@ class Report:
         }
 
 
-def make_report(setup: Setup, seed: int, schedule: str, outcome: Outcome) -> Report:
+def make_report(
+    setup: Setup, seed: int, schedule: str, outcome: Outcome, retell: Callable[[], list[Moment]] | None = None
+) -> Report:
     attempts, contention, on_a_bit = outcome.attempts, None, is_on_a_bit(setup)
     if outcome.traces is not None:
         contention = measure(outcome.traces, [attempt.entered for attempt in attempts], setup.words)
@@ -149,7 +168,15 @@ def make_report(setup: Setup, seed: int, schedule: str, outcome: Outcome) -> Rep
         ],
         events=_described(outcome.events),
         constants=dict(setup.constants),
-        evidence=Evidence(setup.regions, outcome, contention, on_a_bit, setup.is_built_in),
+        evidence=Evidence(
+            setup.regions,
+            outcome,
+            contention,
+            on_a_bit,
+            setup.is_built_in,
+            setup.algorithm.describe_word,
+            retell,
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 import os
 import resource
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, cast
 
@@ -12,6 +13,8 @@ from shmcons.blocks import room
 from shmcons.errors import IncompleteError
 from shmcons.lab.plan import choose_cast, choose_seed
 from shmcons.lab.report import REAL, Report, make_report, vouch_for
+from shmcons.lab.traced import traced_moments
+from shmcons.live import kept_words
 from shmcons.live.crew import Crew
 from shmcons.live.job import Finished, Job
 from shmcons.live.shipping import pack
@@ -39,7 +42,8 @@ class PlannedRun(NamedTuple):
         return crew.run(self.job, self.entrants, self.classes, progress)
 
     def report(self, finished: Finished) -> Report:
-        return make_report(self.setup, self.seed, REAL, finished.outcome)
+        retell = partial(traced_moments, self.setup, finished.outcome, finished.words)
+        return make_report(self.setup, self.seed, REAL, finished.outcome, retell)
 
 
 def consensus(inputs: Iterable[int]) -> int:
@@ -85,6 +89,8 @@ def run(
         stop=stop,
         restart=restart,
     )
+    if trace and plan.job.procs <= kept_words.MOST_PROCS:
+        plan = plan._replace(job=plan.job._replace(keeps_words=True))
     with Crew() as crew:
         finished = plan.carry_out(crew, progress)
     if progress:

@@ -1,7 +1,7 @@
 """One run under a scheduler that we control."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,13 @@ from shmcons.arguments import Progress
 from shmcons.files import AnyPath
 from shmcons.lab.plan import choose_cast, choose_seed
 from shmcons.lab.report import Report, make_report, vouch_for
+from shmcons.lab.traced import traced_moments
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.protocols.setups import Protocol, is_on_a_bit
 from shmcons.registers.memory_model import uses_store_buffers
 from shmcons.sim.engine import Journal, Simulation
-from shmcons.sim.moments import Narrator
+from shmcons.sim.moments import Narrator, zeros
 from shmcons.sim.registry import make_scheduler
 from shmcons.sim.replay import Moment, writing
 from shmcons.sim.scheduler import Scheduler
@@ -61,19 +62,34 @@ def simulate(
                 "seed": seed,
                 "inputs": [each.input for each in entrants[: setup.procs]] if is_on_a_bit(setup) else [],
                 "constants": setup.constants,
+                "zeros": zeros(setup.regions, setup.algorithm.describe_word),
             }
             journal = narrating(
                 setup, tso, stack.enter_context(writing(Path(save).expanduser(), about, setup.regions))
             )
         outcome = Simulation(setup, entrants, scheduler, seed, tso, trace, journal, on_steps).run()
-    return vouch_for(make_report(setup, seed, name, outcome))
+
+    def retell() -> list[Moment]:
+        """Run it again, and listen. A scheduler or an algorithm with state of its own may not repeat."""
+        moments: list[Moment] = []
+        with suppress(Exception):  # then the trace tells what it can
+            again, journal = make_scheduler(schedule)[1], narrating(setup, tso, moments.append)
+            second = Simulation(setup, entrants, again, seed, tso, True, journal).run()
+            if (second.traces, second.attempts, second.memory) == (
+                outcome.traces,
+                outcome.attempts,
+                outcome.memory,
+            ):
+                return moments
+        return traced_moments(setup, outcome)
+
+    return vouch_for(make_report(setup, seed, name, outcome, retell))
 
 
 def narrating(setup: Setup, tso: bool, add: Callable[[Moment], object]) -> Journal:
     narrator = Narrator(setup.regions, setup.algorithm.describe_word)
-    has_lines = (
-        not setup.is_built_in
-    )  # the built-in protocols may be compiled, and both engines save one file
+    # The built-in protocols may be compiled, and both engines must save the same file.
+    has_lines = not setup.is_built_in
 
     def journal(seat: int, kind: str, operand: int, value: Any) -> None:
         place = None

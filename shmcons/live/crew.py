@@ -15,6 +15,7 @@ from shmcons.arguments import Progress
 from shmcons.errors import IncompleteError
 from shmcons.live.driver import NOTES_BYTES, RESULT
 from shmcons.live.job import FAILURE, PROGRESS, Finished, Job
+from shmcons.live.kept_words import MOST_STEPS
 from shmcons.live.memory_file import memory_file
 from shmcons.live.shipping import load_all
 from shmcons.measures.attempts import STOP, Entrant, Outcome
@@ -78,6 +79,9 @@ class Crew:
                 os.pread(self._traces, 8 * attempt.steps, place * job.trace_bytes())
                 for place, attempt in zip(finished.places, outcome.attempts, strict=True)
             ]
+            if (size := job.word_bytes()) and sum(each.steps for each in outcome.attempts) <= MOST_STEPS:
+                ends = ((place + 1) * job.trace_bytes() for place in finished.places)
+                finished = finished._replace(words=[os.pread(self._traces, size, end - size) for end in ends])
             os.ftruncate(self._traces, 0)
             outcome = outcome._replace(traces=traces)
         return finished._replace(outcome=outcome)

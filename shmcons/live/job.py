@@ -3,6 +3,7 @@
 import mmap
 from typing import Any, NamedTuple
 
+from shmcons.live.kept_words import ROOM_BYTES
 from shmcons.live.shipping import Parcel
 from shmcons.measures.attempts import Outcome
 from shmcons.protocols.binary.constants import Constants
@@ -25,11 +26,16 @@ class Job(NamedTuple):
     resume: bool
     timeout: float
     timeliness: bool
+    keeps_words: bool = False
 
     def trace_bytes(self) -> int:
         """The room for each attempt in the sparse file of traces."""
         pages = -(-8 * min(self.trace_limit, _LONGEST_TRACE) // mmap.PAGESIZE)
-        return pages * mmap.PAGESIZE
+        return pages * mmap.PAGESIZE + self.word_bytes()
+
+    def word_bytes(self) -> int:
+        """How much of that room, at its end, is for kept words."""
+        return ROOM_BYTES * self.keeps_words
 
 
 class Finished(NamedTuple):
@@ -40,3 +46,5 @@ class Finished(NamedTuple):
     notes: list[int]
     """How many bytes of notes each attempt has left."""
     asynchrony: dict[str, Any] | None
+    words: list[bytes] | None = None
+    """Each attempt's kept words, if the run was small."""

@@ -108,7 +108,8 @@ class Referee:
             if not self.running or self.is_stalemate():
                 self.break_stalemate()
             self.head.words.store(word.RUNNING, len(self.running))
-            if os.fstat(pool.traces).st_blocks * 512 > 8 * self.job.trace_limit + 4096 * len(self.pids):
+            slack = (4096 + self.job.word_bytes()) * len(self.pids)
+            if os.fstat(pool.traces).st_blocks * 512 > 8 * self.job.trace_limit + slack:
                 self.head.words.store(word.TRACES_FULL, 1)
             self.report("agreeing", len(self.started) - len(self.running), len(self.started))
         # A priority cannot be raised again, so those who lowered theirs go too.

@@ -8,14 +8,18 @@ cdef long ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT, NEVER, STEPS_BETWEEN_BEATS, LON
 
 @cython.final
 cdef class Tracer(Tap):
-    cdef Port memory, log, head, record, dice
+    cdef Port memory, log, head, record, dice, kept
     cdef object beat
     cdef bint tracing
     cdef public long max_steps, steps, changes
-    cdef long next_chore, origin, latest, resumed
+    cdef long next_chore, origin, latest, resumed, steps_kept
     cdef long fault_at, fault_signal, yield_at, yield_every, gap
 
+    @cython.locals(kept=object)
+    cpdef keep_update(self, update, old)
+
     cdef long now(self) noexcept nogil
+    cdef long keep(self, long word) except? -1 nogil
     cdef int step(self, long address, long is_store) except -1 nogil
     cdef int do_chores(self) except -1 with gil
     cdef int strike(self) except -1

@@ -5,7 +5,9 @@ When it yields or strikes depends on the seed and the time, never on a value.
 
 import os
 from collections.abc import Callable
+from typing import Any
 
+from shmcons.live.kept_words import INSTRUCTIONS, MOST_STEPS, UNFINISHED
 from shmcons.live.scoreboard import (
     ENTERED,
     FELL_BACK,
@@ -21,6 +23,7 @@ from shmcons.live.scoreboard import (
 from shmcons.measures.attempts import Hung
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
+from shmcons.registers.updates import Update
 
 NEVER = 1 << 62
 STEPS_BETWEEN_BEATS = 64
@@ -39,6 +42,10 @@ class Tracer(Tap):
         self.fault_at = self.yield_at = NEVER
         self.fault_signal = self.yield_every = self.gap = 0
         self.beat: Callable[[], object] | None = None
+        self.steps_kept = 0
+
+    def keep_words(self, room: Port) -> None:
+        self.kept, self.steps_kept = room, MOST_STEPS
 
     def aim(self, signal: int, step: int) -> None:
         self.fault_signal, self.fault_at = signal, step
@@ -59,11 +66,12 @@ class Tracer(Tap):
 
     def load(self, address: int) -> int:
         self.step(address, 0)
-        return self.memory.load(address)
+        return self.keep(self.memory.load(address))
 
     def store(self, address: int, word: int) -> int:
         self.step(address, 1)
         self.memory.store(address, word)
+        self.keep(word)
         self.changes += 1
         return 0
 
@@ -84,6 +92,20 @@ class Tracer(Tap):
 
     def count_store(self, address: int) -> None:
         self.step(address, 1)
+        if self.steps <= self.steps_kept:
+            self.kept.store(MOST_STEPS + 2 * self.steps - 2, UNFINISHED)
+
+    def keep_update(self, update: Update, old: int) -> None:
+        if self.steps <= self.steps_kept:
+            kept: Any = self.kept  # its checked calls, which take unsigned words
+            kept.store(self.steps - 1, update.apply(old))
+            kept.store(MOST_STEPS + 2 * self.steps - 1, old)
+            kept.store(MOST_STEPS + 2 * self.steps - 2, INSTRUCTIONS.index(update.instruction))
+
+    def keep(self, word: int) -> int:
+        if self.steps <= self.steps_kept:
+            self.kept.store(self.steps - 1, word)
+        return word
 
     def stamp(self) -> int:
         self.latest = self.now()

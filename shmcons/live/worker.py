@@ -79,9 +79,11 @@ def serve(board: Scoreboard, wires: Wires, stage: Stage) -> NoReturn:
 def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wires) -> int | None:
     job, setup, room = stage.job, stage.setup, stage.trace_bytes
     entrant: Entrant = record.read()
-    log = Port(mmap.mmap(wires.traces, room, offset=index * room) if room else bytearray())
+    log = Port(mmap.mmap(wires.traces, room - job.word_bytes(), offset=index * room) if room else bytearray())
     memory, dice = Port(stage.registers, entrant.seed), Port(bytearray(), ~entrant.seed)
     tracer = Tracer(memory, log, head.words, record.words, dice, setup.algorithm.max_steps)
+    if size := job.word_bytes():
+        tracer.keep_words(Port(mmap.mmap(wires.traces, size, offset=(index + 1) * room - size)))
     port = Port(tap=tracer, size=setup.words)
     driver = RealDriver(
         tracer, stage.registers, record.words, (wires.notes, index * NOTES_BYTES), stage.classes

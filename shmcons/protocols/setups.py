@@ -14,6 +14,7 @@ from shmcons.algorithms.setup import FAULTS, Setup, lay_out
 from shmcons.arguments import MAX_PROCS, whole
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import Instance, build
+from shmcons.protocols.binary_words import describe_word
 from shmcons.registers.layout import Layout
 
 Protocol = str | Callable[..., Any]
@@ -53,6 +54,8 @@ def set_up(protocol: Protocol, procs: int, constants: Constants | None = None) -
 def from_instance(instance: Instance) -> Setup:
     algorithm = BitConsensus(lambda port, bit, seat: instance.propose(port.raw, bit, seat))
     algorithm.typical_steps, algorithm.max_steps = instance.typical_steps, instance.max_steps
+    if is_built_in(instance.name):
+        algorithm.describe_word = describe_word  # type: ignore[method-assign]
     return Setup(
         instance.name, instance.procs, instance.regions, algorithm, instance.constants, instance.engine, True
     )

@@ -31,6 +31,7 @@ _PHRASES = {
     "stuck": "waits for ever",
     "raise": "raises {value}",
     "kill": "is killed",
+    "stop": "is stopped",
     "loop": "-- from here, the steps repeat for ever --",
 }
 _LOG_PHRASES = {

@@ -1,15 +1,19 @@
 """A heat map of every region, beside a timeline of each process's stage."""
 
 import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shmcons.algorithms.events import ENTER, KILLED, LEAVE
 from shmcons.lab.report import REAL, Report
 from shmcons.measures.attempts import KILL, RESTART, STOP
 from shmcons.measures.timeline import spans, stages
+from shmcons.registers.layout import Region
 from shmcons.report.canvas import check_plot, new_figure, save
+from shmcons.report.grids import is_square, rows_and_columns
 from shmcons.report.run import circumstances, verdict
 from shmcons.report.text import printable
 
@@ -19,14 +23,14 @@ if TYPE_CHECKING:
 
 _COLOURS = ("#4477aa", "#66ccee", "#228833", "#ccbb44", "#ee6677", "#aa3377", "#bbbbbb")
 _MARKS = {KILL: ("x", "killed"), STOP: ("s", "stopped"), RESTART: ("D", "restarted")}
-_MOST_ROWS, _MOST_COLUMNS = 48, 512
+_MOST_PIXELS = 256
 
 
 def draw(report: Report, path: Path | None) -> "Figure":
     if report.evidence.outcome.traces is None:
         raise ValueError("a plot draws the trace, and this report has none; run it again with trace=True")
     check_plot(path)
-    figure = new_figure(13, 6.8)
+    figure = new_figure(13, min(24, max(6.8, 0.62 * len(report.evidence.regions))))
     halves = figure.add_gridspec(1, 2, width_ratios=[1.1, 1])
     heat, timeline = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     _draw_heat(heat, report)
@@ -38,28 +42,73 @@ def draw(report: Report, path: Path | None) -> "Figure":
 def _draw_heat(figure: "SubFigure", report: Report) -> None:
     from matplotlib import colormaps
 
-    grids = {name: _grid(counts) for name, counts in (report.accesses or {}).items()}
-    if not grids:
+    bands = _bands(report.evidence.regions)
+    if not bands:
         return
-    heights = [1 + math.sqrt(len(grid)) for grid in grids.values()]
-    strips = figure.subplots(len(grids), squeeze=False, height_ratios=heights)[:, 0]
+    heights = [
+        8 if is_square(first) else 1 + math.log2(rows_and_columns(first)[0]) / 2 for first, *_ in bands
+    ]
     colours = colormaps["inferno_r"].with_extremes(under="white")
-    for axes, (name, grid) in zip(strips, grids.items(), strict=True):
-        image = axes.imshow(
-            grid, colours, aspect="auto", interpolation="nearest", vmin=0.5, vmax=max(report.hotness or 0, 1)
+    mosaic: Any = [[band[0].start, band[-1].start] for band in bands]
+    maps: Any = figure.subplot_mosaic(mosaic, height_ratios=heights)
+    for region in report.evidence.regions:
+        rows, columns = rows_and_columns(region)
+        image = maps[region.start].imshow(
+            _shrunk((report.accesses or {})[region.name].reshape(rows, columns)),
+            colours,
+            aspect="equal" if is_square(region) else "auto",
+            interpolation="nearest",
+            extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
+            vmin=0.5,
+            vmax=max(report.hotness or 0, 1),
         )
-        axes.set(xticks=[], yticks=[])
-        label = f"{printable(name)} ({report.regions[name]['hotness']:,})"
+        hotness = report.regions[region.name]["hotness"]
+        _label(maps[region.start], region, f"{printable(region.name)} ({hotness:,})")
+    figure.suptitle("Accesses to each register, by region (and its hotness)")
+    figure.colorbar(image, ax=list(maps.values()), label="loads and stores; white: none", aspect=40)
+    figure.supxlabel("Down: a region's first index. Across: its other indices, in order.", fontsize=9)
+
+
+def _bands(regions: Sequence[Region]) -> list[list[Region]]:
+    """A band for each region, except that two square ones stand side by side."""
+    bands: list[list[Region]] = []
+    for region in regions:
+        if bands and len(bands[-1]) == 1 and is_square(bands[-1][0]) and is_square(region):
+            bands[-1].append(region)
+        else:
+            bands.append([region])
+    return bands
+
+
+def _label(axes: "Axes", region: Region, label: str) -> None:
+    axes.locator_params(integer=True, min_n_ticks=1)
+    axes.tick_params(labelsize=7, length=2, pad=1)
+    if is_square(region):
+        axes.set_title(label, fontsize=10, parse_math=False)
+        axes.spines[:].set_position(("outward", 2))  # or the frame hides the first row
+    else:
+        rows = rows_and_columns(region)[0]
+        axes.set_yticks([0, rows - 1] if rows > 1 else [])
         axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9, parse_math=False)
-    strips[0].set_title("Accesses to each register, by region (and its hotness)")
-    figure.colorbar(image, ax=list(strips), label="loads and stores; white: none", aspect=40)
 
 
-def _grid(counts: Any) -> Any:
-    """A row for each phase or level. Where registers must share a pixel, it shows the hottest."""
-    rows = len(counts) if counts.ndim > 1 and len(counts) <= _MOST_ROWS else 1
-    grid = counts.reshape(rows, -1)
-    return np.maximum.reduceat(grid, np.arange(0, grid.shape[1], -(-grid.shape[1] // _MOST_COLUMNS)), axis=1)
+def _shrunk(grid: Any) -> Any:
+    """Where registers must share a pixel, it shows the hottest."""
+    for axis, length in enumerate(grid.shape):
+        grid = np.maximum.reduceat(grid, np.arange(0, length, -(-length // _MOST_PIXELS)), axis=axis)
+    return grid
+
+
+def _critical_sections(report: Report) -> Iterator[tuple[int, int, int]]:
+    """Seat, start and stop. One that is never left lasts as long as the run."""
+    entered: dict[int, int] = {}
+    for time, seat, kind, _ in report.evidence.outcome.events:
+        if kind == ENTER:
+            entered[seat] = time
+        elif kind in (LEAVE, KILLED) and seat in entered:
+            yield seat, entered.pop(seat), time
+    end = max(each.left for each in report.evidence.outcome.attempts)
+    yield from ((seat, time, end) for seat, time in entered.items())
 
 
 def _draw_timeline(axes: "Axes", report: Report) -> None:
@@ -78,6 +127,11 @@ def _draw_timeline(axes: "Axes", report: Report) -> None:
         if boxes:
             colour = _COLOURS[index % len(_COLOURS)]
             shown[stage] = axes.add_collection(PolyCollection(boxes, facecolors=colour, linewidths=0))
+    if sections := list(_critical_sections(report)):
+        across = [time / unit for _, start, stop in sections for time in (start, stop, math.nan)]
+        down = [seat for seat, _, _ in sections for _ in range(3)]
+        # The markers show a section that is too short for a line.
+        (shown["critical section"],) = axes.plot(across, down, "k.-", linewidth=min(4, 150 / report.procs))
     size = min(30, max(3, 1500 / report.procs))
     for fault, (marker, name) in _MARKS.items():
         if struck := [(each.struck / unit, each.seat) for each in attempts if each.fault == fault]:

@@ -1,6 +1,7 @@
 """From what a driver saw to a Moment, which holds only numbers and text."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,16 @@ from shmcons.sim.replay import Moment
 WORD_KINDS = ("load", "store", "buffer", "drain")
 
 DescribeWord = Callable[[str, int], str | None]
+
+
+def zeros(regions: Sequence[Region], describe_word: DescribeWord) -> dict[str, str]:
+    """How each region's registers read before anyone has stored to them, where that is not "0"."""
+    meanings = {}
+    for region in regions:
+        with suppress(Exception):  # it need know only the words that a run meets
+            if (meaning := describe_word(region.name, 0)) is not None:
+                meanings[region.name] = str(meaning)
+    return meanings
 
 
 class Narrator:
