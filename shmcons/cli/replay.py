@@ -30,6 +30,8 @@ def execute(options: argparse.Namespace) -> int:
             raise ValueError(f"--html would overwrite the replay file {options.file}; choose another name")
         recording.to_html(options.html)
         return OK
+    if options.step is not None and not options.step:
+        raise ValueError(f"--step {options.step.start}-{options.step.stop - 1} ends before it starts")
     seats = {whole("a seat", seat, 0, recording.about["procs"] - 1) for seat in options.seat or ()}
     known = {region.name: region for region in recording.regions}
     names = [

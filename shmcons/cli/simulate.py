@@ -3,17 +3,20 @@
 import argparse
 
 from shmcons.cli import one_run
-from shmcons.cli.options import name, path, word
+from shmcons.cli.options import path, word
 from shmcons.lab.simulate import simulate
 from shmcons.registers.memory_model import MEMORY_MODELS
-from shmcons.sim.registry import SCHEDULES
+from shmcons.sim.registry import SCHEDULES, schedule_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     one_run.configure(parser)
     add = parser.add_argument_group("simulation").add_argument
-    schedules = f"{', '.join(SCHEDULES)}, or your own as module:Class (default: %(default)s)"
-    add("--schedule", type=name, default="random", metavar="NAME", help=schedules)
+    schedules = (
+        f"{', '.join(SCHEDULES)}; gates take a target and join with +, as in 'trap@C[3][17]+hold'; "
+        "or your own as module:Class (default: %(default)s)"
+    )
+    add("--schedule", type=schedule_text, default="random", metavar="NAME", help=schedules)
     add(
         "--memory",
         type=word,

@@ -7,7 +7,7 @@ import numpy as np
 
 from shmcons.algorithms.events import KILLED
 from shmcons.algorithms.setup import Setup
-from shmcons.live.kept_words import INSTRUCTIONS, MOST_STEPS, UNFINISHED
+from shmcons.live.kept_words import INSTRUCTIONS, UNFINISHED
 from shmcons.measures.attempts import STOP, Attempt, Outcome
 from shmcons.measures.contention import decode
 from shmcons.protocols.setups import is_on_a_bit
@@ -43,7 +43,7 @@ def _accesses(
     words: list[Any] = room[: attempt.steps].tolist() if kept else [None] * attempt.steps
     if words and not words[-1] and not attempt.returned:  # it may not have lived to note that word
         words[-1] = None
-    updates = room[MOST_STEPS:].reshape(-1, 2)[: attempt.steps].tolist() or [(0, 0)] * attempt.steps
+    updates = room[attempt.steps :].reshape(-1, 2).tolist() or [(0, 0)] * attempt.steps
     entries = (column.tolist() for column in decode(trace))
     for time, address, is_store, word, (number, old) in zip(*entries, words, updates, strict=True):
         kind = "store" if is_store else "load"

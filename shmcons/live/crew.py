@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 from shmcons.algorithms.events import INVOKE, KILLED, LEAVE, Event
 from shmcons.arguments import Progress
 from shmcons.errors import IncompleteError
+from shmcons.live import kept_words
 from shmcons.live.driver import NOTES_BYTES, RESULT
 from shmcons.live.job import FAILURE, PROGRESS, Finished, Job
-from shmcons.live.kept_words import MOST_STEPS
 from shmcons.live.memory_file import memory_file
 from shmcons.live.shipping import load_all
 from shmcons.measures.attempts import STOP, Entrant, Outcome
@@ -79,9 +79,12 @@ class Crew:
                 os.pread(self._traces, 8 * attempt.steps, place * job.trace_bytes())
                 for place, attempt in zip(finished.places, outcome.attempts, strict=True)
             ]
-            if (size := job.word_bytes()) and sum(each.steps for each in outcome.attempts) <= MOST_STEPS:
-                ends = ((place + 1) * job.trace_bytes() for place in finished.places)
-                finished = finished._replace(words=[os.pread(self._traces, size, end - size) for end in ends])
+            if job.keeps_words and sum(each.steps for each in outcome.attempts) <= kept_words.MOST_STEPS:
+                words = [
+                    kept_words.read(self._traces, job.words_offset(place), attempt.steps)
+                    for place, attempt in zip(finished.places, outcome.attempts, strict=True)
+                ]
+                finished = finished._replace(words=words)
             os.ftruncate(self._traces, 0)
             outcome = outcome._replace(traces=traces)
         return finished._replace(outcome=outcome)

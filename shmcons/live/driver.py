@@ -59,6 +59,7 @@ class RealDriver:
     def update(self, address: int, update: Update) -> int:
         self._tracer.count_store(address)
         old = atomics.execute(self._registers, address, update)
+        self._tracer.keep_update(update, old)
         self._tracer.changes += update.apply(old) != old
         return old
 

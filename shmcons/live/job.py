@@ -37,6 +37,9 @@ class Job(NamedTuple):
         """How much of that room, at its end, is for kept words."""
         return ROOM_BYTES * self.keeps_words
 
+    def words_offset(self, place: int) -> int:
+        return (place + 1) * self.trace_bytes() - self.word_bytes()
+
 
 class Finished(NamedTuple):
     outcome: Outcome

@@ -83,7 +83,7 @@ def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wire
     memory, dice = Port(stage.registers, entrant.seed), Port(bytearray(), ~entrant.seed)
     tracer = Tracer(memory, log, head.words, record.words, dice, setup.algorithm.max_steps)
     if size := job.word_bytes():
-        tracer.keep_words(Port(mmap.mmap(wires.traces, size, offset=(index + 1) * room - size)))
+        tracer.keep_words(Port(mmap.mmap(wires.traces, size, offset=job.words_offset(index))))
     port = Port(tap=tracer, size=setup.words)
     driver = RealDriver(
         tracer, stage.registers, record.words, (wires.notes, index * NOTES_BYTES), stage.classes

@@ -64,3 +64,51 @@ def test_a_damaged_file_gets_one_line(tmp_path, text, cause):
 
 def test_a_missing_file_gets_one_line(tmp_path):
     assert "No such file" in refusal("replay", tmp_path / "saved")
+
+
+@pytest.mark.parametrize("name", ["format_2_simulation", "format_2_lasso"])  # never regenerate these either
+def test_a_file_of_format_2_opens_whole(tmp_path, name):
+    stored = STORED.with_stem(name)
+    assert command("replay", stored).stdout == stored.with_suffix(".txt").read_text()
+    shmcons.replay(stored).save(tmp_path / "again")
+    assert shmcons.replay(tmp_path / "again").steps == shmcons.replay(stored).steps
+
+
+def test_a_file_of_format_2_carries_its_source_lines_and_meanings():
+    steps = shmcons.replay(STORED.with_stem("format_2_simulation")).steps
+    store = next(step for step in steps if step["kind"] == "buffer")
+    assert store["source"].startswith("port.store(") and store["meaning"].startswith("value ")
+    assert {"invoke", "respond", "drain", "kill", "return"} <= {step["kind"] for step in steps}
+
+
+ROWS = SHOWN.splitlines()[2:]
+
+
+@pytest.mark.parametrize(
+    ("filters", "wanted"),
+    [
+        ("--seat 1", [row for row in ROWS if row[13] == "1"]),
+        ("--seat 0-1", ROWS),
+        ("--region CHOICE", [row for row in ROWS if "CHOICE[" in row]),
+        ("--region FLAG,CHOICE --region VOTE", [row for row in ROWS if "CHOICE[" in row or "FLAG[" in row]),
+        ("--step 2-3", ROWS[5:9]),
+        ("--step -1", ROWS[:5]),
+        ("--step 2-", ROWS[5:]),
+        ("--step 2-3 --seat 1 --region FLAG", [ROWS[5], ROWS[7]]),
+    ],
+)
+def test_filters_keep_just_their_rows(filters, wanted):
+    assert wanted and command("replay", STORED, *filters.split()).stdout.splitlines()[2:] == wanted
+
+
+@pytest.mark.parametrize(
+    ("filters", "cause"),
+    [
+        ("--seat 2", "seat"),
+        ("--region FLA", "choose from VOTE"),
+        ("--step x", "number"),
+        ("--step 9-3", "9-3"),
+    ],
+)
+def test_a_filter_that_can_match_nothing_is_refused(filters, cause):
+    assert cause in refusal("replay", STORED, *filters.split())

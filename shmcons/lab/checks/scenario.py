@@ -12,6 +12,7 @@ from shmcons.algorithms.base import Judged, Snapshot, Sometimes
 from shmcons.algorithms.setup import Setup
 from shmcons.checker.system import System
 from shmcons.checker.systems import system_of
+from shmcons.protocols import binary_words
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.setups import Protocol, class_of, set_up
 from shmcons.registers.layout import Region
@@ -31,7 +32,7 @@ class Scenario(NamedTuple):
     """Says what is wrong with a state, if anything."""
     sometimes: Sometimes
     """Each must be true in some state, or the search has shown nothing."""
-    describe_word: DescribeWord = lambda region, word: None
+    describe_word: DescribeWord = binary_words.describe_word
     folded: bool = True
 
 
