@@ -28,6 +28,7 @@ cdef class Pulse:
     cdef bint beating
 
     cpdef void stop(self) noexcept
+    cdef void halt(self) noexcept
 
 
 cpdef long own_pid() noexcept

@@ -100,7 +100,7 @@ cdef class Pulse:
         shm_store(self.rhythm.word, read_clock(CLOCK_MONOTONIC))
 
     def __dealloc__(self):
-        self.stop()
+        self.halt()
 
     def start(self):
         cdef sigset_t every, before
@@ -116,6 +116,10 @@ cdef class Pulse:
         self.beating = True
 
     cpdef void stop(self) noexcept:
+        with cython.critical_section(self):  # with no GIL, two threads may end one term
+            self.halt()
+
+    cdef void halt(self) noexcept:
         if self.beating and self.pid == getpid():
             self.rhythm.stopping = True
             syscall(SYS_futex, &self.rhythm.stopping, FUTEX_WAKE, 1)
