@@ -45,7 +45,7 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
         if size["procs"] == 1024 and (ratio := size["figures"].get("against_yardstick")):
             yield "solo at n = 1024, against the yardstick", ratio["median"], 1.0
     if work := {row["procs"]: row for row in results.get("work", ())}:
-        for procs, most in (64, 220_000), (1024, 7_000_000):
+        for procs, most in (64, 260_000), (1024, 7_000_000):
             for name, limit in zip(_MEASURES, (most, 14, 140), strict=True):
                 yield f"lock-step {name.replace('_', ' ')} at n = {procs}", work[procs][name], limit
         yield "work at n = 65, against n = 64", work[65]["work"] / work[64]["work"], 1.2

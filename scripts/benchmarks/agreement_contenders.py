@@ -285,6 +285,7 @@ CONTENDERS: dict[str, Callable[[Setting], Contender]] = {
     "shmcons slot, conciliator": partial(Slot, protocol="conciliator"),
     "shmcons slot, forced contest": partial(Slot, contested=True),
     "shmcons slot, conciliator, forced contest": partial(Slot, protocol="conciliator", contested=True),
+    "shmcons slot, aumann-bender, forced contest": partial(Slot, protocol="aumann-bender", contested=True),
     "symlink": Symlink,
     "symlink, readlink first": ReadlinkFirst,
     "multiprocessing.Lock": Lock,

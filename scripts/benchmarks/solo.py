@@ -32,17 +32,23 @@ def yardstick_constants(procs: int) -> shmcons.Constants:
         clock_cells=size // 2,
         clock_sample=2 * log,
         clock_zeros=int(0.16 * log),
+        folded_clock=0,
         radix=2,
         coins=log + 4,
         coin_cells=coin_cells,
         coin_odds=coin_cells,
         coin_input_fills=1,
+        coin_fills=math.ceil(2 * log / 3),
+        coin_sample=log,
+        transfer_cells=size,
         vote_cells=4 * size,
         vote_sample=2 * log,
         vote_writes=6,
         counting_cells=4 * size,
         counting_inputs=1,
         counting_input_fills=log + 2,
+        counting_fills=log + 2,
+        exit_probes=8 * log + 32,
     )
 
 
