@@ -43,7 +43,7 @@ def _accesses(
     words: list[Any] = room[: attempt.steps].tolist() if kept else [None] * attempt.steps
     if words and not words[-1] and not attempt.returned:  # it may not have lived to note that word
         words[-1] = None
-    updates = room[attempt.steps :].reshape(-1, 2).tolist() or [(0, 0)] * attempt.steps
+    updates = room[attempt.steps :].reshape(-1, 2).tolist() or [[0, 0]] * attempt.steps
     entries = (column.tolist() for column in decode(trace))
     for time, address, is_store, word, (number, old) in zip(*entries, words, updates, strict=True):
         kind = "store" if is_store else "load"
