@@ -1,14 +1,13 @@
-"""Compile every module that has a sidecar .pxd. A failed compile fails the install."""
+"""On Linux, compile every module that has a sidecar .pxd. A failed compile fails the install.
+
+Elsewhere the package only simulates and checks, and is installed as plain Python.
+"""
 
 import os
 import sys
 from pathlib import Path
 
-from Cython.Build import cythonize
 from setuptools import Extension, setup
-
-if sys.platform != "linux":
-    sys.exit("shmcons runs on Linux only: it needs /dev/shm, O_TMPFILE and open file description locks")
 
 
 def extension(sidecar: Path) -> Extension:
@@ -19,11 +18,14 @@ def extension(sidecar: Path) -> Extension:
         include_dirs=["shmcons/registers"],
         depends=["shmcons/registers/machine.h"],
         extra_compile_args=["-O2", "-g0"],
+        extra_link_args=["-pthread"],  # a library of its own before glibc 2.34
     )
 
 
-setup(
-    ext_modules=cythonize(
+def compiled_modules() -> list[Extension]:
+    from Cython.Build import cythonize
+
+    return cythonize(
         [extension(sidecar) for sidecar in sorted(Path("shmcons").rglob("*.pxd"))],
         build_dir="build/cython",
         compiler_directives={
@@ -33,7 +35,12 @@ setup(
             "cdivision": True,  # compiled modules never divide a negative number
             "auto_pickle": False,
             "binding": False,
+            "freethreading_compatible": True,  # docs/install.md says what that asks of a module
         },
-    ),
+    )
+
+
+setup(
+    ext_modules=compiled_modules() if sys.platform == "linux" and "sdist" not in sys.argv else [],
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -4,8 +4,10 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if sys.platform != "linux" or sys.version_info < (3, 10):
-    raise ImportError("shmcons needs Linux and Python 3.10 or later")
+from shmcons import linux as _linux
+
+if sys.version_info < (3, 10):  # noqa: UP036  # a clone can be imported without pip's check
+    raise ImportError("shmcons needs Python 3.10 or later")
 
 __version__ = "0.1.0"
 
@@ -99,8 +101,9 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
-            globals()[name] = getattr(import_module(f"shmcons.{home}"), name)
-            return globals()[name]
+            if not _linux.has_name(name):
+                return globals().setdefault(name, _linux.StandIn(name, (), {"__doc__": "Needs Linux."}))
+            return globals().setdefault(name, getattr(import_module(f"shmcons.{home}"), name))
     if name == "examples":
         return import_module("shmcons.examples")
     raise AttributeError(f"module 'shmcons' has no attribute {name!r}")

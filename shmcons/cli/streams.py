@@ -1,5 +1,6 @@
 """The standard streams of a command, which may be closed, full, or a pipe whose reader has left."""
 
+import errno
 import io
 import os
 import select
@@ -19,7 +20,8 @@ class Outlet(io.FileIO):
                     select.select([], [self], [])
                 return written
             except OSError as error:
-                self.failure = error
+                is_unread = sys.platform == "win32" and error.errno == errno.EINVAL  # its word for EPIPE
+                self.failure = BrokenPipeError() if is_unread else error
         return len(data)
 
 
@@ -29,11 +31,16 @@ def protect() -> Outlet | None:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
     outlet = None
-    if sys.stderr is sys.__stderr__:
+    if sys.stderr is sys.__stderr__ and not _is_windows_console(2):
         sys.stderr = _wrap(Outlet(2, "w", closefd=False), sys.stderr)
-    if sys.stdout is sys.__stdout__:
+    if sys.stdout is sys.__stdout__ and not _is_windows_console(1):
         sys.stdout = _wrap(outlet := Outlet(1, "w", closefd=False), sys.stdout)
     return outlet
+
+
+def _is_windows_console(descriptor: int) -> bool:
+    """Python gives it text by a call of its own. Bytes would show in the wrong code page."""
+    return sys.platform == "win32" and os.isatty(descriptor)
 
 
 def _wrap(outlet: Outlet, old: TextIO | None) -> TextIO:
