@@ -3,7 +3,7 @@ from shmcons.blocks.kernel cimport Descriptor, map_file
 
 
 cdef class Block:
-    cdef Descriptor _descriptor
+    cdef dict __dict__  # for _descriptor: with no GIL, replacing a C field would free it under a reader
     cdef object _user, _file, __weakref__
     cdef bint _may_have_name
     cdef readonly object path, header, registers

@@ -16,3 +16,4 @@ cdef class Descriptor:
 
 
 cpdef map_file(Descriptor descriptor, size_t size, bint populate=*)
+cpdef as_one_step(method, owner)

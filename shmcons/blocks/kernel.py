@@ -11,6 +11,10 @@ import itertools
 import mmap
 import os
 import struct
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
 
 _MAP_FIXED = 0x10
 _OFD_GETLK, _OFD_SETLK = 36, 37  # some builds of Python lack these names
@@ -105,3 +109,11 @@ def map_file(descriptor: Descriptor, size: int, populate: bool = False) -> memor
     if _mmap(start, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, descriptor.fileno(), 0) != start:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return memoryview(place)
+
+
+def as_one_step(method: Callable[[Any], _Result], owner: object) -> _Result:
+    """Call `method(owner)`. With no GIL, the compiled twin keeps out other threads' steps on `owner`.
+
+    Like the GIL, it lets them in while this one blocks, so it cannot deadlock.
+    """
+    return method(owner)

@@ -1,4 +1,4 @@
-"""Descriptors and mappings in C, where no signal handler or other thread can come between two steps.
+"""Descriptors and mappings in C, where no signal handler can come between two steps.
 
 kernel.py is the interpreted twin, and documents both.
 """
@@ -21,6 +21,10 @@ cdef extern from "fcntl.h":
 
 cdef extern from "Python.h":
     bytes PyUnicode_EncodeFSDefault(object text)
+
+cdef extern from *:
+    int RELAXED "__ATOMIC_RELAXED"
+    long long add_atomically "__atomic_add_fetch"(long long *word, long long amount, int order)
 
 cdef enum:
     OFD_GETLK = 36
@@ -45,7 +49,6 @@ cdef class Descriptor:
         self.close()
 
     def open(self, str path, int flags):
-        global last_mark
         cdef int low, number
         self.close()
         number = open_file(PyUnicode_EncodeFSDefault(path), flags | O_CLOEXEC, 0o600)
@@ -54,11 +57,11 @@ cdef class Descriptor:
             close(low)
         if number < 0:
             PyErr_SetFromErrno(OSError)
-        last_mark += 1
-        if lseek(number, last_mark, SEEK_SET) != last_mark:
+        cdef long long mark = add_atomically(&last_mark, 1, RELAXED)  # there may be no GIL
+        if lseek(number, mark, SEEK_SET) != mark:
             close(number)
             raise OSError(errno.ESPIPE, "it is not a file in memory")
-        self.number, self.mark = number, last_mark
+        self.number, self.mark = number, mark
         return self
 
     cpdef bint is_ours(self) noexcept:
@@ -125,3 +128,8 @@ cpdef map_file(Descriptor descriptor, size_t size, bint populate=False):
         PyErr_SetFromErrno(OSError)
     mapping.size = size
     return memoryview(mapping)
+
+
+cpdef as_one_step(method, owner):
+    with cython.critical_section(owner):
+        return method(owner)

@@ -1,6 +1,6 @@
 cimport cython
 
-from shmcons.blocks.kernel cimport Descriptor, map_file
+from shmcons.blocks.kernel cimport Descriptor, as_one_step, map_file
 from shmcons.registers.port cimport Port
 
 cdef set _claims
@@ -15,5 +15,6 @@ cdef class Claim:
 
     cdef bint _lock(self, long start, long count) except -1
     cpdef release(self)
+    @cython.locals(newest=Port)
     cdef _revoke(self, str reason)
     cpdef _let_go(self, str reason)

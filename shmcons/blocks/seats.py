@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from weakref import ref
 
 from shmcons.blocks.block import Block
-from shmcons.blocks.kernel import Descriptor, map_file
+from shmcons.blocks.kernel import Descriptor, as_one_step, map_file
 from shmcons.errors import SeatError
 from shmcons.registers.port import Port
 
@@ -31,6 +31,8 @@ class Claim:
 
     That port raises SeatError once the claim is released or dropped, and in a forked child. So a call cannot
     go on without its seat, even if a signal handler forks in the middle of it.
+
+    One thread takes the seat. After that, any may call the other methods.
     """
 
     def __init__(self, block: Block) -> None:
@@ -58,6 +60,12 @@ class Claim:
 
     def newest_port(self) -> Port:
         """Another port, which dies as `port` does, and also with SUPERSEDED at the next call of this."""
+        return as_one_step(Claim._replace_newest, self)
+
+    def release(self) -> None:
+        as_one_step(Claim._give_back, self)
+
+    def _replace_newest(self) -> Port:
         block = self._block
         if block is None:
             raise SeatError(_RELEASED)
@@ -69,7 +77,7 @@ class Claim:
             port.revoke(_RELEASED)
         return port
 
-    def release(self) -> None:
+    def _give_back(self) -> None:
         self._revoke(_RELEASED)
         try:
             if self._pid == os.getpid() and self._descriptor.is_ours():
@@ -109,8 +117,9 @@ class Claim:
     def _revoke(self, reason: str) -> None:
         self._seated = False
         self.port.revoke(reason)
-        if self._newest is not None:
-            self._newest.revoke(reason)
+        newest = self._newest  # a reference of our own: another thread may come in while `revoke` waits
+        if newest is not None:
+            newest.revoke(reason)
 
     def _let_go(self, reason: str) -> None:
         self._revoke(reason)

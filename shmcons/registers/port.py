@@ -40,6 +40,18 @@ class Tap:
         raise NotImplementedError
 
 
+class _Revoked:
+    """Takes the place of a port's words, so that no line lies between the test and the access."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    def __getitem__(self, *_: int) -> int:
+        raise SeatError(self.reason)
+
+    __setitem__ = __getitem__
+
+
 class Port:
     """One process's access to 64-bit registers: those of `memory`, or `size` of them behind a `tap`."""
 
@@ -49,7 +61,7 @@ class Port:
         self._state = seed & _WORD
         self._tap = tap
         self._origin = 0
-        self._revoked: str | None = None
+        self._words: Any = None
         self.size = size
         if tap is None:
             octets = memoryview(memory).cast("B")
@@ -60,8 +72,6 @@ class Port:
 
     def load(self, address: int) -> int:
         address = self._locate(address)
-        if self._revoked is not None and self._tap is None:
-            raise SeatError(self._revoked)
         self.steps += 1
         return self._words[address] if self._tap is None else self._tap.load(address)
 
@@ -76,10 +86,8 @@ class Port:
         self.steps += 1
         if self._tap is not None:
             self._tap.store(address, word)
-        elif self._revoked is None:  # no call lies between this test and the store, so no handler runs there
-            self._words[address] = word
         else:
-            raise SeatError(self._revoked)
+            self._words[address] = word
 
     def fence(self) -> None:
         """Make this process's earlier stores visible before its later loads."""
@@ -113,8 +121,12 @@ class Port:
         self.size -= words
 
     def revoke(self, reason: str) -> None:
-        """From now on, a load or store of real memory raises SeatError with the first reason given."""
-        self._revoked = self._revoked or reason
+        """From now on, a load or store of real memory raises SeatError with the first reason given.
+
+        Another thread may revoke a port that interpreted code is using, but not a compiled protocol's.
+        """
+        if not isinstance(self._words, _Revoked):
+            self._words = _Revoked(reason)
 
     def nanoseconds(self) -> int:
         """For taps; no protocol reads the time."""
@@ -147,6 +159,10 @@ def check_machine() -> None:
     if os.uname().machine != "x86_64":
         raise IncompleteError(
             "the interpreted engine is sound on x86-64 only; build the compiled one with 'pip install .'"
+        )
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        raise IncompleteError(
+            "the interpreted engine needs the GIL; build the compiled one with 'pip install .'"
         )
 
 

@@ -52,7 +52,8 @@ cdef class CheckedCalls:
             bits = word if type(word) is int else whole("a word", word)
         except OverflowError:
             bits = whole("a word", word, 0, 2**64 - 1)
-        (<Port?>self).store(checked(self, address), <long>bits)
+        with cython.critical_section(self):  # with no GIL, a store could otherwise land after `revoke`
+            (<Port?>self).store(checked(self, address), <long>bits)
 
     def fence(self):
         (<Port?>self).fence()
@@ -107,15 +108,17 @@ cdef class Port(CheckedCalls):
 
     cdef int poll_signals(self) except -1 with gil:
         PyErr_CheckSignals()
-        if self.revoked is not None:  # perhaps by a handler, just now
-            raise SeatError(self.revoked)
-        self.detour_at = self.steps + STEPS_BETWEEN_SIGNAL_CHECKS
+        with cython.critical_section(self):
+            if self.revoked is not None:  # perhaps by a handler, just now
+                raise SeatError(self.revoked)
+            self.detour_at = self.steps + STEPS_BETWEEN_SIGNAL_CHECKS
         return 0
 
     cpdef revoke(self, str reason):
-        if self.revoked is None:
-            self.revoked = reason
-        self.detour_at = 0
+        with cython.critical_section(self):
+            if self.revoked is None:
+                self.revoked = reason
+            self.detour_at = 0
 
 
 cdef class Proposer:

@@ -17,8 +17,8 @@ class Present:
         """The clock is read after the stamp was, since the caller's own `now` may be from before a pause."""
         if stamp <= self._reached or self._clock is None:
             return False
-        self._reached = self._clock() + self._slack
-        return stamp > self._reached
+        self._reached = reached = self._clock() + self._slack  # another thread may store an older one
+        return stamp > reached
 
     def went_back(self, now: int) -> bool:
         """True at the first call, and whenever `now` shows that our own clock had been ahead."""
