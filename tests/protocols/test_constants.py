@@ -1,6 +1,7 @@
 import gzip
 import subprocess
 import sys
+import zlib
 from contextlib import suppress
 from dataclasses import fields
 from random import Random
@@ -12,10 +13,19 @@ from hypothesis import strategies as st
 from support import ROOT
 
 import shmcons
+from shmcons.blocks.named import open_named
+from shmcons.handles.agreement.plan import plan_of
 from shmcons.protocols.binary.constants import NAMES, Constants
 from shmcons.protocols.binary.registry import BUILT_IN, build, own_constants, rebuild
+from shmcons.registers.port import Port
 
 block_name = pytest.fixture(fresh_name)
+
+
+def restore(protocol, name):
+    stored = ROOT / f"tests/blocks/format_1/{protocol}.gz"
+    file_of(name).touch(0o600)
+    file_of(name).write_bytes(gzip.decompress(stored.read_bytes()))
 
 
 @given(st.integers(1, 4096))
@@ -70,9 +80,7 @@ def test_every_declared_constant_is_a_keyword():
 
 @pytest.mark.parametrize("protocol", ["aumann-bender", "aspnes-herlihy", "conciliator", "lean"])
 def test_stored_blocks_open_after_every_protocol_gains_a_constant(protocol, block_name):
-    stored = ROOT / f"tests/blocks/format_1/{protocol}.gz"
-    file_of(block_name).touch(0o600)
-    file_of(block_name).write_bytes(gzip.decompress(stored.read_bytes()))
+    restore(protocol, block_name)
     source = """if True:
         import sys, shmcons
         from shmcons.protocols.binary import registry
@@ -106,3 +114,24 @@ def test_a_block_records_and_is_judged_by_its_own_protocols_constants_alone():
 def test_a_missing_impossible_or_unknown_constant_is_refused(recorded):
     with pytest.raises((TypeError, ValueError)):
         rebuild("lean", 4, recorded)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "steps", "checksum"),
+    [
+        ("aumann-bender", [26477, 7], 3901586200),
+        ("aspnes-herlihy", [11, 11], 2775231174),
+        ("conciliator", [4, 13], 194467020),
+        ("lean", [7, 7], 1535744059),
+    ],
+)
+def test_a_stored_blocks_constants_run_exactly_as_in_the_release_that_made_it(
+    protocol, steps, checksum, block_name
+):
+    """The figures are release 0.1.0's, whose processes may share the block."""
+    restore(protocol, block_name)
+    instance = plan_of(open_named(block_name)).binary
+    memory = bytearray(8 * instance.words)
+    ports = [Port(memory, seat) for seat in range(2)]
+    assert [instance.propose(port, 1 - seat, seat) for seat, port in enumerate(ports)] == [1, 1]
+    assert ([port.steps for port in ports], zlib.crc32(memory)) == (steps, checksum)
