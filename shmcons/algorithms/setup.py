@@ -8,13 +8,13 @@ from shmcons.algorithms.places import blaming
 from shmcons.algorithms.port import AlgorithmPort, Driver
 from shmcons.algorithms.watch import Watcher
 from shmcons.arguments import whole
-from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
+from shmcons.registers.entries import ADDRESS_MASK
 from shmcons.registers.layout import Layout, Region
 from shmcons.registers.port import Port
 
 FAULTS = ("kill", "stop", "restart")
 
-_MAX_WORDS = 1 << TIME_SHIFT - ADDRESS_SHIFT
+_MAX_WORDS = ADDRESS_MASK + 1
 
 
 class Setup(NamedTuple):
@@ -25,6 +25,8 @@ class Setup(NamedTuple):
     constants: dict[str, int]
     engine: str = "interpreted"
     is_built_in: bool = False
+    compiled: Any = None
+    """A Proposer that is all that `process` runs, and that is plain C."""
 
     @property
     def words(self) -> int:

@@ -17,7 +17,7 @@ from shmcons.files import AnyPath
 from shmcons.lab.viewable import Viewable
 from shmcons.measures import safety
 from shmcons.measures.attempts import Outcome
-from shmcons.measures.contention import Contention, Counts, measure
+from shmcons.measures.contention import Contention, Counts, measure, measure_simulated
 from shmcons.protocols.setups import is_on_a_bit
 from shmcons.registers.layout import Region, register_name
 from shmcons.sim.moments import DescribeWord
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from shmcons.report.page import Page
 
 REAL = "os"  # the name of the real scheduler, among the simulated ones
+
+_ATTEMPT_KEYS = ("seat", "input", "fault", "decision", "steps", "fell_back")  # the first fields of an Attempt
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,9 @@ def make_report(
     setup: Setup, seed: int, schedule: str, outcome: Outcome, retell: Callable[[], list[Moment]] | None = None
 ) -> Report:
     attempts, contention, on_a_bit = outcome.attempts, None, is_on_a_bit(setup)
-    if outcome.traces is not None:
+    if outcome.traces is not None and schedule != REAL:
+        contention = measure_simulated(outcome.traces, setup.words)
+    elif outcome.traces is not None:
         contention = measure(outcome.traces, [attempt.entered for attempt in attempts], setup.words)
     results: list[Any] = [None] * setup.procs
     inputs: dict[int, int] = {}
@@ -159,13 +163,7 @@ def make_report(
         contention_cost=None if contention is None else contention.cost,
         overlap=safety.overlap(attempts),
         regions={each.name: _summarise(contention, each.start, each.stop) for each in setup.regions},
-        attempts=[
-            {
-                key: getattr(attempt, key)
-                for key in ("seat", "input", "fault", "decision", "steps", "fell_back")
-            }
-            for attempt in attempts
-        ],
+        attempts=[dict(zip(_ATTEMPT_KEYS, attempt, strict=False)) for attempt in attempts],
         events=_described(outcome.events),
         constants=dict(setup.constants),
         evidence=Evidence(

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shmcons.registers.entries import ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
+from shmcons.measures import dense
+from shmcons.registers.entries import ADDRESS_MASK, ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
+from shmcons.registers.port import Port
 
 Counts = NDArray[np.int64]
 
-_ADDRESS_MASK = (1 << (TIME_SHIFT - ADDRESS_SHIFT)) - 1
 _CHUNK = 1 << 20
 
 
@@ -31,7 +32,7 @@ class Contention(NamedTuple):
 def decode(trace: Any) -> tuple[Counts, Counts, Counts]:
     """Times, addresses, and 1 for each store."""
     entries = np.frombuffer(trace, dtype=np.int64)
-    return entries >> TIME_SHIFT, (entries >> ADDRESS_SHIFT) & _ADDRESS_MASK, entries & 1
+    return entries >> TIME_SHIFT, (entries >> ADDRESS_SHIFT) & ADDRESS_MASK, entries & 1
 
 
 def measure(traces: Sequence[Any], entered: Sequence[int], words: int) -> Contention:
@@ -59,3 +60,13 @@ def measure(traces: Sequence[Any], entered: Sequence[int], words: int) -> Conten
         np.maximum.at(hot_spots, addresses, pending)
         cost += int(pending.sum()) - len(chunk)
     return Contention(accesses - stores, stores, hot_spots, cost)
+
+
+def measure_simulated(traces: Sequence[Any], words: int) -> Contention:
+    """The same figures, several times sooner. A process's first step is pending only as it happens."""
+    steps, tallies = Port(np.empty(sum(map(len, traces)) // 8, np.int64)), np.zeros(4 * words, np.int64)
+    for trace in traces:
+        dense.scatter(trace, steps)
+    cost = dense.count(steps, Port(tallies))
+    loads, stores, hot_spots, _ = tallies.reshape(-1, 4).T
+    return Contention(loads, stores, hot_spots, cost)

@@ -47,7 +47,9 @@ class BitConsensus(Judged):
 def set_up(protocol: Protocol, procs: int, constants: Constants | None = None) -> Setup:
     procs = whole("procs", procs, 1, MAX_PROCS)
     if is_built_in(protocol):
-        return from_instance(build(str(protocol), procs, constants or Constants()))
+        instance = build(str(protocol), procs, constants or Constants())
+        compiled = getattr(instance.propose, "__self__", None) if instance.engine == "compiled" else None
+        return from_instance(instance)._replace(compiled=compiled)
     return lay_out(name_of(protocol), partial(_make, class_of(protocol)), procs)
 
 

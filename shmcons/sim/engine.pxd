@@ -1,19 +1,38 @@
 cimport cython
 
 from shmcons.registers.port cimport Port, Tap
+from shmcons.sim.fiber cimport Fiber, Stacks
+from shmcons.sim.pickers cimport Picker
 
 cdef long ADDRESS_SHIFT, BUFFER_CAPACITY, STEPS_BETWEEN_REPORTS, TIME_SHIFT
+cdef long FENCING, LOADING, ENDED, STORING
 cdef str FENCE, LOAD, STORE
 
 
 @cython.final
 cdef class Simulation:
     cdef object setup, entrants, scheduler, journal, on_steps, raw, main, pick
-    cdef bint tso, trace, booting, granted
+    cdef bint tso, trace, booting, granted, on_a_bit
     cdef Port memory
-    cdef long now
-    cdef list kind, address, word, buffers, buffered, holders, threads, resume, events
+    cdef long now, next_report
+    cdef Picker picker
+    cdef Stacks stacks
+    cdef list kind, address, word, buffers, buffered, holders, threads, resume, events, runnable, seated
     cdef dict blocked, watchers
+
+    @cython.locals(holder=Holder)
+    cdef seat_fiber(self, long seat, index)
+
+    @cython.locals(holder=Holder, fiber=Fiber)
+    cdef drive(self)
+
+    @cython.locals(fiber=Fiber, seat=long, bits=cython.ulong)
+    cdef int post(self, Holder holder) except -1
+
+    @cython.locals(fiber=Fiber)
+    cdef retire(self, Holder holder)
+
+    cdef vacate(self, long seat)
 
     @cython.locals(chosen=long)
     cdef await_turn(self, long seat, str kind, long address)
@@ -38,17 +57,19 @@ cdef class Simulation:
 
 cdef class Holder(Tap):
     cdef Simulation simulation
-    cdef object entrant, entries, first_step, end
-    cdef readonly object attempt
+    cdef object entries, first_step, end
+    cdef readonly object entrant, attempt
+    cdef Fiber fiber
     cdef Port dice, log
     cdef list buffer
     cdef dict seen
     cdef long seat, steps, entered, last_step, tried_at
     cdef bint fell_back
 
-    @cython.locals(decision=object, error=object)
     cpdef take_part(self)
-
+    cdef conclude(self, bint returned, result, error)
+    cdef int count(self, long address, long is_store) except -1
+    cdef int commit(self, long address, unsigned long bits) except -1
     cdef step(self, str kind, long address, long is_store)
     cdef unsigned long view(self, long address) except? 0
     cdef bint is_outdated(self) except -1

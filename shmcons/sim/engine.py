@@ -1,11 +1,12 @@
-"""The simulator: a greenlet per seat, and a scheduler that picks who makes each access.
+"""The simulator: a stack for each seat, and a scheduler that picks who makes each access.
 
-A process asks the scheduler itself and switches straight to the chosen one, so a step costs one switch,
-or none if it is chosen again.
+Python runs on a greenlet. It asks the scheduler itself and switches straight to the chosen one, so a step
+costs one switch, or none if it is chosen again. A compiled protocol runs on a fiber, which is many times
+quicker: it hands each request to the main loop. A seed gives the same run either way.
 """
 
 import time
-from bisect import insort
+from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Sequence
 from random import Random
 from typing import Any
@@ -22,11 +23,15 @@ from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
 from shmcons.sim.driver import SimulatedDriver
+from shmcons.sim.fiber import Fiber, Stacks
 from shmcons.sim.listening import Listening
+from shmcons.sim.pickers import Picker
 from shmcons.sim.scheduler import FENCE, LOAD, STORE, Scheduler, SeesValues, View
+from shmcons.sim.schedules import Blind
 
 BUFFER_CAPACITY = 56  # as on recent x86-64 cores
 STEPS_BETWEEN_REPORTS = 1 << 16
+LOADING, STORING, FENCING, ENDED = range(4)  # a fiber's requests
 
 Journal = Callable[[int, str, int, Any], object]  # seat, event, address or bound, value
 
@@ -60,7 +65,7 @@ class Simulation:
         self.tso, self.trace, self.journal, self.on_steps = tso, trace, journal, on_steps
         self.raw = bytearray(8 * setup.words)
         self.memory = Port(self.raw)
-        self.now = 0
+        self.now = self.next_report = 0
         self.kind: list[str | None] = [None] * procs
         self.address = [0] * procs
         self.word = [0] * procs
@@ -70,14 +75,14 @@ class Simulation:
         self.events: list[Event] = []
         self.blocked: dict[int, Holder] = {}
         self.watchers: dict[int, dict[Holder, None]] = {}  # by address: the blocked who have read it
-        self.threads = [greenlet(self.occupy) for _ in range(procs)]
-        self.resume = [thread.switch for thread in self.threads]
         self.main = getcurrent()
         self.booting = True
         self.granted = (
             False  # the process that runs was picked while blocked, for the step that it will ask for
         )
         self.pick = scheduler.pick
+        self.picker: Picker | None = None
+        self.on_a_bit = is_on_a_bit(setup)
         inputs = [entrant.input for entrant in entrants[:procs]]
         random = Random(f"schedule {seed}")
         scheduler.view = View(
@@ -88,16 +93,28 @@ class Simulation:
             self.journal = _to_both(scheduler.listen((setup.name, inputs), is_plain), journal)
         if isinstance(scheduler, SeesValues):
             scheduler.word, scheduler.memory = self.word, memoryview(self.raw).toreadonly().cast("Q")
+        self.runnable = scheduler.view.runnable
+        self.stacks = Stacks(procs) if setup.compiled is not None and self.journal is None else None
+        self.threads = [greenlet(self.occupy) for _ in range(0 if self.stacks else procs)]
+        self.resume = [thread.switch for thread in self.threads]
+        self.seated: list[Any] = [None] * procs  # on fibers: each seat's present holder
 
     def run(self) -> Outcome:
         began = time.perf_counter()
         try:
-            for seat, thread in enumerate(self.threads):
-                thread.switch(seat)
+            for seat in range(self.setup.procs):
+                if self.stacks is None:
+                    self.threads[seat].switch(seat)
+                else:
+                    self.seat_fiber(seat, seat)
             self.booting = False
             self.scheduler.start()
-            while self.scheduler.view.runnable or self.blocked:
-                if self.scheduler.view.runnable:
+            if isinstance(self.scheduler, Blind):
+                self.picker = self.scheduler.picker
+            while self.runnable or self.blocked:
+                if self.stacks is not None:
+                    self.drive()
+                elif self.runnable:
                     self.resume[self.choose()]()
                 else:
                     self.break_stalemate()
@@ -119,9 +136,66 @@ class Simulation:
             holder = Holder(self, self.entrants[index])
             self.holders.append(holder)
             holder.take_part()
-            index = self.entrants[index].heir if holder.attempt.fault else None
+            index = holder.entrant.heir if holder.entrant.fault else None
+        self.vacate(seat)
+
+    def seat_fiber(self, seat: int, index: int | None) -> None:
+        if index is None or self.stacks is None:
+            self.vacate(seat)
+            return
+        holder = self.seated[seat] = Holder(self, self.entrants[index])
+        holder.fiber = Fiber(self.stacks, self.setup.compiled, self.memory.size, holder.entrant, self.tso)
+        self.holders.append(holder)
+        holder.fiber.resume()
+        self.post(holder)
+
+    def drive(self) -> None:
+        """The whole run on fibers. A return between two switches would cost more than the rest of a step."""
+        while self.runnable:
+            holder = self.seated[self.choose()]
+            fiber = holder.fiber
+            if fiber.request == LOADING:
+                holder.count(fiber.address, 0)
+                fiber.word = holder.view(fiber.address)
+            elif fiber.request == STORING:
+                holder.count(fiber.address, 1)
+                holder.commit(fiber.address, fiber.word)
+            else:
+                self.flush(holder.seat)
+            fiber.resume()
+            self.post(holder)
+
+    def post(self, holder: "Holder") -> int:
+        """Show the scheduler a fiber's new request, unless its process ends here."""
+        fiber, seat = holder.fiber, holder.seat
+        while fiber.request == FENCING and not holder.buffer:
+            fiber.resume()
+        if fiber.request == FENCING:
+            self.kind[seat], self.address[seat] = FENCE, holder.buffer[-1][0]
+        elif fiber.request == ENDED or holder.steps >= holder.last_step:
+            self.retire(holder)
+        else:
+            self.kind[seat] = LOAD if fiber.request == LOADING else STORE
+            if self.picker is None:
+                self.address[seat] = fiber.address
+                if fiber.request == STORING:
+                    bits = fiber.word
+                    self.word[seat] = bits
+        return 0
+
+    def retire(self, holder: "Holder") -> None:
+        fiber = holder.fiber
+        returned = fiber.request == ENDED and fiber.error is None
+        if fiber.request != ENDED:
+            holder.end = Killed if holder.entrant.fault else Hung
+        holder.fell_back = fiber.fell_back
+        fiber.close()
+        holder.conclude(returned, fiber.word if returned else None, fiber.error)
+        self.seat_fiber(holder.seat, holder.entrant.heir if holder.entrant.fault else None)
+
+    def vacate(self, seat: int) -> None:
         self.kind[seat], self.granted = None, False
-        self.scheduler.view.runnable.remove(seat)
+        del self.runnable[bisect_left(self.runnable, seat)]
 
     def await_turn(self, seat: int, kind: str, address: int) -> None:
         if self.granted:
@@ -148,11 +222,15 @@ class Simulation:
             if drained not in self.buffered:
                 raise ValueError(f"the scheduler drained seat {drained!r}, which has no buffered store")
             self.land(drained)
-        picked = self.pick()
-        seat = -1 if picked is None else picked
-        if seat < 0 or seat >= len(self.kind) or self.kind[seat] is None:
-            raise ValueError(f"the scheduler picked seat {picked}, which is not runnable")
-        if self.on_steps is not None and self.now % STEPS_BETWEEN_REPORTS == 0:
+        if self.picker is not None:
+            seat = self.picker.pick()
+        else:
+            picked = self.pick()
+            seat = -1 if picked is None else picked
+            if seat < 0 or seat >= len(self.kind) or self.kind[seat] is None:
+                raise ValueError(f"the scheduler picked seat {picked}, which is not runnable")
+        if self.now >= self.next_report and self.on_steps is not None:  # Python then also heeds Ctrl-C
+            self.next_report = self.now + STEPS_BETWEEN_REPORTS
             self.on_steps(self.now)
         return seat
 
@@ -167,8 +245,7 @@ class Simulation:
         self.blocked[holder.seat] = holder
         for address in holder.seen or ():
             self.watchers.setdefault(address, {})[holder] = None
-        self.kind[holder.seat], self.granted = None, False
-        self.scheduler.view.runnable.remove(holder.seat)
+        self.vacate(holder.seat)
         self.main.switch()
         self.granted = True
 
@@ -177,7 +254,7 @@ class Simulation:
         for address in holder.seen or ():
             del self.watchers[address][holder]
         self.kind[holder.seat], self.address[holder.seat] = holder.first_step or ("event", 0)
-        insort(self.scheduler.view.runnable, holder.seat)
+        insort(self.runnable, holder.seat)
         self.scheduler.wake(holder.seat)
 
     def break_stalemate(self) -> None:
@@ -226,10 +303,12 @@ class Holder(Tap):
         self.simulation = simulation
         self.entrant = entrant
         self.seat = entrant.seat
-        self.dice = Port(bytearray(), entrant.seed)
+        self.dice: Port
+        self.fiber: Fiber
         self.buffer = self.simulation.buffers[entrant.seat]
-        self.entries = bytearray()
-        self.log = Port(self.entries)
+        if self.simulation.trace:
+            self.entries = bytearray(8 * min(self.simulation.setup.algorithm.typical_steps, 1 << 16))
+            self.log = Port(self.entries)
         self.steps = self.entered = self.tried_at = 0
         self.last_step = entrant.fault_step if entrant.fault else self.simulation.setup.algorithm.max_steps
         self.fell_back = False
@@ -239,50 +318,47 @@ class Holder(Tap):
 
     def take_part(self) -> None:
         simulation, entrant = self.simulation, self.entrant
-        decision, error, returned, cut_off = None, None, False, False
+        self.dice = Port(bytearray(), entrant.seed)
         simulation.tell(self.seat, "start", 0, entrant.input)
         try:
             port = Port(tap=self, size=simulation.memory.size)
-            decision = simulation.setup.play(port, SimulatedDriver(self, port), self.seat, entrant.input)
-            returned = not entrant.fault
+            result = simulation.setup.play(port, SimulatedDriver(self, port), self.seat, entrant.input)
         except (Killed, Hung, Stuck):
-            pass
-        except (Exception, SystemExit) as raised:
-            error, cut_off = describe_error(raised), isinstance(raised, IncompleteError)
-            simulation.tell(self.seat, "cut" if cut_off else "raise", 0, None if cut_off else raised)
+            self.conclude(False, None, None)
+        except (Exception, SystemExit) as error:
+            self.conclude(False, None, error)
+        else:
+            self.conclude(True, result, None)
+
+    def conclude(self, returned: bool, result: Any, error: BaseException | None) -> None:
+        simulation, entrant, cut_off = self.simulation, self.entrant, isinstance(error, IncompleteError)
+        if error is not None:
+            simulation.tell(self.seat, "cut" if cut_off else "raise", 0, None if cut_off else error)
         if entrant.fault:
-            decision = None
+            returned, result = False, None
             simulation.flush(self.seat)  # the kernel's exit path is a fence
             simulation.events.append(Event(simulation.now, self.seat, KILLED, None))
             simulation.note(self.seat, "kill", 0, 0)
         elif returned:
-            simulation.tell(self.seat, "decide" if is_on_a_bit(simulation.setup) else "return", 0, decision)
-        now = simulation.now
+            simulation.tell(self.seat, "decide" if simulation.on_a_bit else "return", 0, result)
+        now, entered = simulation.now, self.entered if self.steps else simulation.now
+        failure = None if error is None else describe_error(error)
         self.attempt = Attempt(
-            self.seat,
-            entrant.input,
-            entrant.fault,
-            decision,
-            self.steps,
-            self.fell_back,
-            entered=self.entered if self.steps else now,
-            left=now,
-            struck=now,
-            hung=self.end is Hung,
-            error=error,
-            returned=returned,
-            cut_off=cut_off,
-            stuck=self.end is Stuck,
-        )
+            self.seat, entrant.input, entrant.fault, result, self.steps, self.fell_back, entered, now, now,
+            self.end is Hung, failure, returned, cut_off, self.end is Stuck,
+        )  # fmt: skip
 
     def step(self, kind: str, address: int, is_store: int) -> None:
         if self.steps >= self.last_step:
             self.end = self.end or (Killed if self.entrant.fault else Hung)
             raise self.end
-        simulation = self.simulation
         if self.seen is not None and self.first_step is None:
             self.first_step = kind, address
-        simulation.await_turn(self.seat, kind, address)
+        self.simulation.await_turn(self.seat, kind, address)
+        self.count(address, is_store)
+
+    def count(self, address: int, is_store: int) -> int:
+        simulation = self.simulation
         if self.steps == 0:  # until now it was a process that had not started
             self.entered = simulation.now
         simulation.now += 1
@@ -292,14 +368,16 @@ class Holder(Tap):
                 self.log = Port(self.entries)
             self.log.store(self.steps, simulation.now << TIME_SHIFT | address << ADDRESS_SHIFT | is_store)
         self.steps += 1
+        return 0
 
     def trace(self) -> memoryview:
         return memoryview(self.entries)[: 8 * self.steps]
 
     def view(self, address: int) -> int:
-        for pending_address, pending_word in reversed(self.buffer):
-            if pending_address == address:
-                return pending_word
+        if self.simulation.tso:
+            for pending_address, pending_word in reversed(self.buffer):
+                if pending_address == address:
+                    return pending_word
         return self.simulation.memory.load(address)
 
     def load(self, address: int) -> int:
@@ -316,6 +394,10 @@ class Holder(Tap):
         self.seen = None
         self.step(STORE, address, 1)
         simulation.note(self.seat, STORE, address, bits)
+        return self.commit(address, bits)
+
+    def commit(self, address: int, bits: int) -> int:
+        simulation = self.simulation
         if not simulation.tso:
             simulation.write(address, bits)
             return 0

@@ -62,10 +62,8 @@ def test_the_scheduler_attains_the_least(adversary):
 
 def draw_listing(random):
     kinds = ["load", "load", "store", "store", "draw", "flip", "skip if set", "add", "load there"]
-    return [
-        (random.choice(["draw", "flip"]), 0),
-        *((random.choice(kinds), random.randrange(2)) for _ in range(4)),
-    ]
+    drawn = [(random.choice(kinds), random.randrange(2)) for _ in range(3)]
+    return [(random.choice(["draw", "flip"]), 0), ("store", random.randrange(2)), *drawn]
 
 
 def as_algorithm(listings):
@@ -75,7 +73,7 @@ def as_algorithm(listings):
             if skip:
                 skip = False
             elif kind in ("load", "load there"):
-                value = port.load(at if kind == "load" else value % 2)
+                value = max(value, port.load(at if kind == "load" else value % 2))
             elif kind == "store":
                 port.store(at, value)
             elif kind == "add":
@@ -120,7 +118,9 @@ def naive_odds(listings, sees_values, best, counts_steps=False):
             for chance, processes, words in worlds if kind else ():
                 (line, held), after = processes[seat], list(words)
                 after[at] = {"load": words[at], "store": held, "add": words[at] + 1}[kind]
-                for odds, end in settle(seat, line + 1, held if kind == "store" else words[at]):
+                for odds, end in settle(
+                    seat, line + 1, {"load": max(held, words[at]), "store": held, "add": words[at]}[kind]
+                ):
                     following.append(
                         (chance * odds, (*processes[:seat], end, *processes[seat + 1 :]), tuple(after))
                     )
