@@ -4,7 +4,8 @@ import argparse
 from itertools import chain
 
 from shmcons.cli import options as flags
-from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain
+from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
+from shmcons.files import check_writable
 from shmcons.lab.attack.search import DEFAULT_SECONDS, MEASURES, attack
 from shmcons.lab.plan import DEFAULT_PROCS, PATTERNS
 from shmcons.registers.memory_model import MEMORY_MODELS
@@ -26,10 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--inputs", nargs="+", metavar="BITS", help=f"{', '.join(PATTERNS)}, or bits (default: half)")
     add("--memory", type=flags.word, choices=MEMORY_MODELS, help="tso adds store buffers (default: sc)")
     flags.add_constants(parser)
+    add("--html", type=flags.path, metavar="FILE", help="write a page that plays the worst run")
     flags.add_json(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
+    if options.html:
+        check_writable(options.html)
     passed = ("protocol", "procs", "maximise", "seconds", "runs", "seed", "memory")
     with progress() as show:
         finding = attack(
@@ -43,6 +47,9 @@ def execute(options: argparse.Namespace) -> int:
         print_json(finding.to_dict())
     else:
         screen.show(finding)
+    if options.html:
+        with despite(finding.violation):
+            finding.to_html(options.html)
     if finding.violation:
         return complain(finding.violation, VIOLATION)
     return complain(finding.incomplete, INCOMPLETE) if finding.incomplete else OK

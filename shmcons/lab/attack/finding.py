@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from shmcons.lab.report import Report
+from shmcons.lab.viewable import Viewable
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.setups import address_of
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Viewable):
     """The fields are the keys of the JSON; docs/attack.md describes them."""
 
     protocol: str
@@ -32,6 +33,14 @@ class Finding:
     def to_dict(self) -> dict[str, Any]:
         public = {each.name: getattr(self, each.name) for each in fields(self)}
         return {**public, "report": self.report.to_dict()}
+
+    def _page(self) -> Any:
+        page = self.report._page()
+        found = f"The worst of {self.runs:,} runs. To repeat it: {self.command}"
+        return page._replace(lines=[*page.lines, found])
+
+    def _repr_html_(self) -> str | None:
+        return None if self.report.evidence.outcome.traces is None else super()._repr_html_()
 
 
 def command_for(settings: dict[str, Any], procs: int, schedule: str, seed: int) -> str:

@@ -88,7 +88,7 @@ def _width(least: float, radix: int) -> int:
     if radix > 3:
         return math.ceil(least)
     widths = (factor * radix**depth for depth in range(16) for factor in (1, 2))
-    return min(width for width in widths if width >= least)
+    return int(min(width for width in widths if width >= least))
 
 
 TUNING = Tuning(_CONSTANTS, _complete)
