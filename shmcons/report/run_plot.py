@@ -66,7 +66,7 @@ def _draw_heat(figure: "SubFigure", report: Report) -> None:
         _label(maps[region.start], region, f"{printable(region.name)} ({hotness:,})")
     figure.suptitle("Accesses to each register, by region (and its hotness)")
     figure.colorbar(image, ax=list(maps.values()), label="loads and stores; white: none", aspect=40)
-    figure.supxlabel("Down: a region's first index. Across: its other indices, in order.", fontsize=9)
+    figure.supxlabel("A region's registers lie in the order of their indices, row after row.", fontsize=9)
 
 
 def _bands(regions: Sequence[Region]) -> list[list[Region]]:

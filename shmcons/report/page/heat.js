@@ -71,10 +71,11 @@ async function heatView(data, goTo) {
     const box = byId("maps");
     const width = box.clientWidth - 2.2 * rem();
     for (let side = 3 * rem(); side > 2; side *= 0.9) {
-      for (const { map, across, down, isSquare } of regions) {
+      for (const { map, across, down, isSquare, isUsed } of regions) {
         const wide = Math.min(across <= 8 ? Math.max(side, 0.8 * rem()) : side, width / across);
         const tall = isSquare ? wide : Math.max(Math.min(side, 3 * wide), (0.8 * rem()) / down);
-        Object.assign(map.style, { width: `${wide * across}px`, height: `${tall * down}px` });
+        const size = { width: `${wide * across}px`, height: `${tall * down}px` };
+        Object.assign(map.style, isUsed ? size : { width: "10rem", height: "0.8rem" });
       }
       if (box.scrollHeight <= box.clientHeight) break;
     }
@@ -131,7 +132,8 @@ async function heatView(data, goTo) {
   }
 
   byId("maps").replaceChildren(...regions.map((region) => {
-    const shape = region.shape.join(" × ") + (region.share > 1 ? `, mean of ${region.share} to a cell` : "");
+    const remark = region.isUsed ? region.share > 1 && `mean of ${region.share} to a cell` : "never accessed";
+    const shape = [region.shape.join(" × "), remark].filter(Boolean).join(", ");
     region.canvas.onpointermove = region.canvas.onpointerdown = (event) => point(region, event);
     const caption = element("figcaption", "", element("b", "", region.name), " ", element("span", "quiet", shape));
     return element("figure", "", caption, region.map);

@@ -87,6 +87,7 @@ def heat_view(
                 "start": region.start,
                 "shape": region.shape,
                 "isSquare": is_square(region),
+                "isUsed": bool(contention.hot_spots[region.start : region.stop].any()),
                 **asdict(grid),
             }
             for region, grid in zip(regions, grids, strict=True)
