@@ -144,6 +144,7 @@ def test_a_check_that_holds_displays_its_verdict():
     [
         ("run --protocol lean --inputs 11", "Agreed on 1"),
         ("check --protocol shmcons.examples:Peterson", "Holds in all"),
+        ("attack --protocol lean --inputs 0000 --runs 3", "Agreed on 0"),
         ("replay tests/sim/format_2_lasso.replay", "DekkerWithoutTurns"),
     ],
 )
