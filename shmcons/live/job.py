@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from shmcons.live.kept_words import ROOM_BYTES
 from shmcons.live.shipping import Parcel
-from shmcons.measures.attempts import Outcome
+from shmcons.measures.attempts import Entrant, Outcome
 from shmcons.protocols.binary.constants import Constants
 
 PROGRESS, ANSWER, FAILURE = range(3)  # the kinds of message that the launcher sends
@@ -27,6 +27,9 @@ class Job(NamedTuple):
     timeout: float
     timeliness: bool
     keeps_words: bool = False
+
+    def niceness(self, entrant: Entrant) -> int:
+        return entrant.seed % 20 if self.nice else 0
 
     def trace_bytes(self) -> int:
         """The room for each attempt in the sparse file of traces."""

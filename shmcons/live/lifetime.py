@@ -5,7 +5,8 @@ import gc
 import os
 import signal
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from shmcons.errors import IncompleteError
 
@@ -20,15 +21,21 @@ def die_with(parent: int, how: signal.Signals = signal.SIGKILL) -> None:
         os._exit(1)
 
 
-def fork_child(body: Callable[[], object]) -> int:
-    """Run `body` in a forked child, which never returns to the caller's code, and give its pid."""
-    parent = os.getpid()
+@contextmanager
+def refusing_more_processes() -> Iterator[None]:
     try:
-        pid = os.fork()
+        yield
     except OSError as error:
         raise IncompleteError(
             f"the machine refused another process ({error.strerror}); use fewer, or raise 'ulimit -u'"
         ) from None
+
+
+def fork_child(body: Callable[[], object]) -> int:
+    """Run `body` in a forked child, which never returns to the caller's code, and give its pid."""
+    parent = os.getpid()
+    with refusing_more_processes():
+        pid = os.fork()
     if pid:
         return pid
     try:

@@ -3,16 +3,19 @@
 import os
 import signal
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import wait as wait_for_input
 
 from shmcons.live.job import Job
-from shmcons.live.lifetime import end_children, fork_child, fork_hog
+from shmcons.live.lifetime import end_children, fork_child, fork_hog, refusing_more_processes
+from shmcons.live.light import LightWorker
 from shmcons.live.scoreboard import RUN, Scoreboard
-from shmcons.live.worker import SUCCEED, Stage, Wires, serve
+from shmcons.live.worker import SUCCEED, Stage, Wires, light_worker, serve
+from shmcons.measures.attempts import Entrant
 
+_FORKS_BETWEEN_TICKS = 64
 _PIPE_BYTES = 1 << 16
 
 
@@ -54,6 +57,15 @@ class Pool:
             self.heed()
             tick()
         os.write(self._tickets, array("I", range(count)))
+
+    def hire_light(self, entrants: Sequence[Entrant], stage: Stage, tick: Callable[[], object]) -> None:
+        """All are prepared before the first fork, since each page that we change after it is copied."""
+        workers = [light_worker(self.board, self._wires, stage, *each) for each in enumerate(entrants)]
+        for first in range(0, len(workers), _FORKS_BETWEEN_TICKS):
+            with refusing_more_processes():
+                self.workers.update(map(LightWorker.fork, workers[first : first + _FORKS_BETWEEN_TICKS]))
+            self.heed()
+            tick()
 
     def start_hogs(self, count: int) -> None:
         for _ in range(count):

@@ -32,6 +32,7 @@ class Referee:
         self.deadline = time.monotonic() + job.timeout
         self.next_report = time.monotonic() + _TICK
         self.origin = 0
+        self.is_light = False
         self.pids: list[int] = []
         self.started = list(range(job.procs))
         self.running = set(self.started)
@@ -57,8 +58,9 @@ class Referee:
             os.ftruncate(file, 0)
             os.ftruncate(file, count * room)
         stage = pool.set_stage(self.job, block.path)
+        self.is_light = stage.is_light
         for record, entrant in zip(self.records, self.entrants, strict=True):
-            record.reset(entrant)
+            record.reset(None if stage.is_light else entrant)
         ready = 0
 
         def tick() -> None:
@@ -68,7 +70,10 @@ class Referee:
                 )
             self.report("starting", min(len(pool.workers), count) + ready, 2 * count)
 
-        pool.hire(count, stage, tick)
+        if stage.is_light:
+            pool.hire_light(self.entrants, stage, tick)
+        else:
+            pool.hire(count, stage, tick)
         while ready < count:
             tick()
             news, changes = pool.wait(_TICK)
@@ -97,7 +102,8 @@ class Referee:
             next_fault = max(min(delays.values(), default=time_left) - self.now() / 1e9, 1e-4)
             news, changes = pool.wait(min(_TICK, time_left, next_fault if delays else _TICK))
             for index in (message // 2 for message in news):
-                self.results[index] = self.records[index].read()
+                bit = self.records[index].words.load(word.RETURNED) - 1
+                self.results[index] = Result(True, bit) if bit >= 0 else self.records[index].read()
                 self.vacate(index)
             for pid, status in changes:
                 if pid in index_of and index_of[pid] not in self.results:
@@ -113,7 +119,8 @@ class Referee:
                 self.head.words.store(word.TRACES_FULL, 1)
             self.report("agreeing", len(self.started) - len(self.running), len(self.started))
         # A priority cannot be raised again, so those who lowered theirs go too.
-        pool.tidy(pid for index, pid in enumerate(self.pids) if self.job.nice or index not in self.results)
+        is_spent = self.job.nice or self.is_light
+        pool.tidy(pid for index, pid in enumerate(self.pids) if is_spent or index not in self.results)
 
     def notice(self, index: int, status: int) -> None:
         entrant, record = self.entrants[index], self.records[index].words

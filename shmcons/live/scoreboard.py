@@ -14,8 +14,9 @@ RUN, ORIGIN, RUNNING, TRACES_FULL, RESUMED = range(5)
 PID, ENTERED, LEFT, STRUCK, STEPS, FELL_BACK, TRACE_CUT = range(7)
 # The bytes of its notes, the number of its wait, and how many tries of that wait have changed nothing.
 NOTES, WAIT, FUTILE_TRIES = range(7, 10)
+RETURNED = 10  # 1 + the bit, from a light worker, which leaves no note
 
-_WORDS_BYTES = 80
+_WORDS_BYTES = 88
 _HEAD_BYTES = MOST_BYTES + (1 << 18)
 _RECORD_BYTES = 1024
 

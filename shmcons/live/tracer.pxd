@@ -9,7 +9,7 @@ cdef long ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT, NEVER, STEPS_BETWEEN_BEATS, LON
 @cython.final
 cdef class Tracer(Tap):
     cdef Port memory, log, head, record, dice, kept
-    cdef object beat
+    cdef public object beat
     cdef bint tracing
     cdef public long max_steps, steps, changes
     cdef long next_chore, origin, latest, resumed, steps_kept
@@ -18,6 +18,8 @@ cdef class Tracer(Tap):
     @cython.locals(kept=object)
     cpdef keep_update(self, update, old)
 
+    cpdef int enter(self, long yield_every) except -1
+    cpdef int leave(self) except -1
     cdef long now(self) noexcept nogil
     cdef long keep(self, long word) except? -1 nogil
     cdef int step(self, long address, long is_store) except -1 nogil

@@ -50,19 +50,20 @@ class Tracer(Tap):
     def aim(self, signal: int, step: int) -> None:
         self.fault_signal, self.fault_at = signal, step
 
-    def enter(self, yield_every: int, beat: Callable[[], object] | None) -> None:
+    def enter(self, yield_every: int) -> int:
         self.origin = self.head.load(ORIGIN)
         self.latest = self.resumed = self.now()
         self.record.store(ENTERED, self.latest)
-        self.beat = beat
         self.yield_every = self.gap = yield_every
         if yield_every:
             self.yield_at = 1 + self.dice.below(yield_every)
+        return 0
 
-    def leave(self) -> None:
+    def leave(self) -> int:
         """A victim that was too quick for its fault is struck here, before it can tell anyone."""
         self.strike()
         self.record.store(LEFT, self.now())
+        return 0
 
     def load(self, address: int) -> int:
         self.step(address, 0)

@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import time
+from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
 from shmcons.algorithms.places import describe_error
@@ -12,6 +13,7 @@ from shmcons.blocks.block import attach
 from shmcons.errors import IncompleteError
 from shmcons.live.driver import NOTES_BYTES, RESULT, RealDriver
 from shmcons.live.job import Job
+from shmcons.live.light import LightWorker
 from shmcons.live.scoreboard import PID, RUN, Scoreboard, Sheet
 from shmcons.live.tracer import Tracer
 from shmcons.measures.attempts import KILL, RESTART, STOP, Entrant, Hung
@@ -55,6 +57,7 @@ class Stage:
         protocol, self.classes = self.job.protocol.open()
         self.setup = set_up(protocol, self.job.procs, self.job.constants)
         self.trace_bytes = self.job.trace_bytes()
+        self.is_light = self.setup.compiled is not None and not self.job.timeliness
         registers, end = attach(block_path).registers, 8 * self.setup.words
         self.registers, self.pulses = registers[:end], registers[end:]
 
@@ -67,32 +70,69 @@ def serve(board: Scoreboard, wires: Wires, stage: Stage) -> NoReturn:
             if stage.run != board.head.words.load(RUN):
                 stage = Stage(board.head)
             result = Result(True, _take_part(stage, board.head, record, index, wires))
-        except Hung:
-            result = Result(hung=True)
-        except (Exception, SystemExit) as error:
-            text = describe_error(error).encode(errors="replace")[:_LONGEST_ERROR]
-            result = Result(error=text.decode(errors="ignore"), cut_off=isinstance(error, IncompleteError))
+        except (Exception, SystemExit, Hung) as error:
+            result = _failure(error)
         record.write(result)
         _tell(wires, 2 * index + 1)
 
 
-def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wires) -> int | None:
-    job, setup, room = stage.job, stage.setup, stage.trace_bytes
-    entrant: Entrant = record.read()
-    log = Port(mmap.mmap(wires.traces, room - job.word_bytes(), offset=index * room) if room else bytearray())
+def light_worker(board: Scoreboard, wires: Wires, stage: Stage, index: int, entrant: Entrant) -> LightWorker:
+    rooms = []
+
+    def reserve(offset: int, length: int) -> Port:
+        rooms.append((port := Port(bytearray(8)), offset, length))
+        return port
+
+    def on_error(index: int, error: BaseException) -> None:
+        board.record(index).write(_failure(error))
+
+    tracer = _equip(stage, board.head, board.record(index), index, entrant, reserve)
+    return LightWorker(index, entrant, stage.job, wires, stage.setup.compiled, tracer, rooms, on_error)
+
+
+def _failure(error: BaseException) -> Result:
+    if isinstance(error, Hung):
+        return Result(hung=True)
+    text = describe_error(error).encode(errors="replace")[:_LONGEST_ERROR]
+    return Result(error=text.decode(errors="ignore"), cut_off=isinstance(error, IncompleteError))
+
+
+def _equip(
+    stage: Stage,
+    head: Sheet,
+    record: Sheet,
+    index: int,
+    entrant: Entrant,
+    map_traces: Callable[[int, int], Port],
+) -> Tracer:
+    """`map_traces` takes an offset and a length."""
+    job, room, words = stage.job, stage.trace_bytes, stage.job.word_bytes()
+    log = map_traces(index * room, room - words) if room else Port(bytearray())
     memory, dice = Port(stage.registers, entrant.seed), Port(bytearray(), ~entrant.seed)
-    tracer = Tracer(memory, log, head.words, record.words, dice, setup.algorithm.max_steps)
-    if size := job.word_bytes():
-        tracer.keep_words(Port(mmap.mmap(wires.traces, size, offset=job.words_offset(index))))
+    tracer = Tracer(memory, log, head.words, record.words, dice, stage.setup.algorithm.max_steps)
+    if words:
+        tracer.keep_words(map_traces(job.words_offset(index), words))
+    if entrant.fault:
+        tracer.aim(SIGNALS[entrant.fault], entrant.fault_step)
+    return tracer
+
+
+def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wires) -> int | None:
+    job, setup, entrant = stage.job, stage.setup, record.read()
+    tracer = _equip(
+        stage,
+        head,
+        record,
+        index,
+        entrant,
+        lambda offset, length: Port(mmap.mmap(wires.traces, length, offset=offset)),
+    )
     port = Port(tap=tracer, size=setup.words)
     driver = RealDriver(
         tracer, stage.registers, record.words, (wires.notes, index * NOTES_BYTES), stage.classes
     )
-    if entrant.fault:
-        tracer.aim(SIGNALS[entrant.fault], entrant.fault_step)
     os.sched_setaffinity(0, job.cpus)
-    if job.nice:
-        os.nice(entrant.seed % 20)
+    os.nice(job.niceness(entrant))
 
     record.words.store(PID, os.getpid())
     gate = select.poll()  # every poller wakes at once, where readers would wake one another in turn
@@ -103,10 +143,9 @@ def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wire
     else:
         signal.sigwait([SUCCEED])
 
-    pulse = None
-    if job.timeliness:
-        pulse = Pulse(Port(stage.pulses), job.procs, entrant.seat, _microseconds())
-    tracer.enter(job.yield_every, (lambda: pulse.beat(_microseconds())) if pulse else None)
+    pulse = Pulse(Port(stage.pulses), job.procs, entrant.seat, _microseconds()) if job.timeliness else None
+    tracer.beat = (lambda: pulse.beat(_microseconds())) if pulse else None
+    tracer.enter(job.yield_every)
     result = setup.play(port, driver, entrant.seat, entrant.input)
     tracer.leave()
     if pulse:

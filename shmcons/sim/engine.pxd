@@ -27,7 +27,7 @@ cdef class Simulation:
     cdef drive(self)
 
     @cython.locals(fiber=Fiber, seat=long, bits=cython.ulong)
-    cdef int post(self, Holder holder) except -1
+    cdef inline int post(self, Holder holder) except -1
 
     @cython.locals(fiber=Fiber)
     cdef retire(self, Holder holder)
@@ -38,7 +38,7 @@ cdef class Simulation:
     cdef await_turn(self, long seat, str kind, long address)
 
     @cython.locals(seat=long)
-    cdef long choose(self) except -1
+    cdef inline long choose(self) except -1
 
     @cython.locals(holder=Holder)
     cdef write(self, long address, unsigned long word)
@@ -68,7 +68,7 @@ cdef class Holder(Tap):
 
     cpdef take_part(self)
     cdef conclude(self, bint returned, result, error)
-    cdef int count(self, long address, long is_store) except -1
+    cdef inline int count(self, long address, long is_store) except -1
     cdef int commit(self, long address, unsigned long bits) except -1
     cdef step(self, str kind, long address, long is_store)
     cdef unsigned long view(self, long address) except? 0

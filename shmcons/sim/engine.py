@@ -126,6 +126,8 @@ class Simulation:
             self.flush(seat)
         attempts = [holder.attempt for holder in self.holders]
         traces = [holder.trace() for holder in self.holders] if self.trace else None
+        self.holders.clear()  # they refer to us, and a cycle would wait for the collector
+        self.seated.clear()
         seconds, warning = time.perf_counter() - began, self.scheduler.warning
         return Outcome(attempts, traces, bytes(self.raw), seconds, warning=warning, events=self.events)
 
@@ -156,7 +158,7 @@ class Simulation:
             fiber = holder.fiber
             if fiber.request == LOADING:
                 holder.count(fiber.address, 0)
-                fiber.word = holder.view(fiber.address)
+                fiber.word = holder.view(fiber.address) if self.tso else self.memory.load(fiber.address)
             elif fiber.request == STORING:
                 holder.count(fiber.address, 1)
                 holder.commit(fiber.address, fiber.word)
@@ -175,7 +177,9 @@ class Simulation:
         elif fiber.request == ENDED or holder.steps >= holder.last_step:
             self.retire(holder)
         else:
-            self.kind[seat] = LOAD if fiber.request == LOADING else STORE
+            kind = LOAD if fiber.request == LOADING else STORE
+            if self.kind[seat] is not kind:
+                self.kind[seat] = kind
             if self.picker is None:
                 self.address[seat] = fiber.address
                 if fiber.request == STORING:
