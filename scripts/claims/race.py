@@ -11,7 +11,8 @@ from shmcons.protocols.binary.coin import SharedCoin
 from shmcons.sim.registry import SCHEDULES
 
 _PROCS = 16
-_RUNS = {"aumann-bender": 30, "gossip": 1000, "conciliator": 300, "lean": 100}
+_RUNS = {"aumann-bender": 1000, "gossip": 1000, "conciliator": 100, "lean": 100}
+_OMNISCIENT_RUNS = 30  # it is slow, and no bound is claimed against it
 
 
 class Toss(shmcons.Algorithm):
@@ -25,13 +26,13 @@ class Toss(shmcons.Algorithm):
 
 
 def tolerance(study: Study) -> Tables:
-    procs, runs = (2, dict.fromkeys(_RUNS, 1)) if study.quick else (_PROCS, _RUNS)
-    rows = (
-        [schedule, *(reach_the_race(study.pool, name, procs, schedule, range(runs[name])) for name in runs)]
-        for schedule in SCHEDULES
-    )
-    headings = ["schedule", *(f"{name}, of {count:,}" for name, count in runs.items())]
-    return {"tolerance": markdown(headings, rows)}
+    def reached(protocol: str, schedule: str) -> str:
+        runs = _OMNISCIENT_RUNS if schedule == "omniscient" else _RUNS[protocol]
+        procs, runs = (2, 1) if study.quick else (_PROCS, runs)
+        return f"{reach_the_race(study.pool, protocol, procs, schedule, range(runs)):,} of {runs:,}"
+
+    rows = ([schedule, *(reached(protocol, schedule) for protocol in _RUNS)] for schedule in SCHEDULES)
+    return {"tolerance": markdown(["schedule", *_RUNS], rows)}
 
 
 def coin(study: Study) -> Tables:
