@@ -20,8 +20,8 @@ def garbage_and_votes(schedule):
     return (inputs.any(axis=1) & (values(inputs) == 0)).mean(), (inputs[:, 2] != EMPTY).mean()
 
 
-def witnesses(schedule):
-    runs = [run(schedule=schedule, seed=seed) for seed in range(3)]
+def witnesses(schedule, procs=PROCS):
+    runs = [run((0, 1) * (procs // 2), schedule, seed) for seed in range(3)]
     signed = [values(done["W.out"]) * (2 * max(done.decisions) - 1) for done in runs]
     return (2 * np.concatenate(signed) > len(runs[0]["W.in"])).mean()
 
@@ -45,6 +45,10 @@ def test_an_output_is_the_sum_of_all_inputs():
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_lemma_18_half_of_the_outputs_are_witnesses_for_the_decision(schedule):
     assert witnesses(schedule) >= 1 / 2
+
+
+def test_short_of_lemma_18_hold_leaves_a_quarter_of_the_outputs_as_witnesses_at_64_processes():
+    assert witnesses("hold", 64) >= 1 / 4
 
 
 def test_corollary_19_witnesses_agree_even_when_the_votes_do_not():
