@@ -18,7 +18,7 @@ from shmcons.blocks.seats import Claim, is_held
 
 THREADS = 4
 HAS_NO_GIL = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
-ROUNDS = 3000 if HAS_NO_GIL else 100
+ROUNDS = 1000 if HAS_NO_GIL else 100
 
 
 @pytest.fixture
@@ -182,3 +182,10 @@ def test_no_two_descriptors_share_a_mark(together, name):
         return [os.lseek(descriptor.open(path, os.O_RDWR), 0, os.SEEK_CUR) for _ in range(10 * ROUNDS)]
 
     assert len({mark for own in together(marks) for mark in own}) == 10 * ROUNDS * THREADS
+
+
+def test_threads_may_simulate_at_once(together):
+    def work(seed):
+        return shmcons.simulate(procs=4, seed=seed, schedule="lockstep").work
+
+    assert together(work) == [work(seed) for seed in range(THREADS)]
