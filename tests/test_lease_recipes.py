@@ -1,4 +1,4 @@
-"""docs/lease-recipes.md, run as printed."""
+"""The recipes of docs/recipes.md that use a lease, a cell or `once`, run as printed."""
 
 import json
 import os
@@ -20,8 +20,6 @@ from test_recipes import get, lay_out, place  # noqa: F401
 from shmcons.lab.survey import survey
 
 # ruff: noqa: F811  # each test's `place` is the imported fixture
-
-PAGE = "lease-recipes.md"
 
 
 def blocks_named(prefix):
@@ -63,7 +61,7 @@ class Reports:
 
 @pytest.mark.parametrize("flags", [[], ["--preload"]], ids=["plain", "preload"])
 def test_gunicorn_keeps_one_scheduler_through_every_upset(place, flags):
-    command, options = lay_out("One scheduler", place, PAGE)
+    command, options = lay_out("One scheduler", place)
     reports, log = Reports(place), place / "log"
     with (
         log.open("w") as errors,
@@ -100,7 +98,7 @@ def test_gunicorn_keeps_one_scheduler_through_every_upset(place, flags):
 
 
 def test_xdist_workers_download_once(place):
-    command, options = lay_out("One download", place, PAGE)
+    command, options = lay_out("One download", place)
     before = blocks_named("dataset ")
     done = subprocess.run([*shlex.split(command), "-vv"], capture_output=True, text=True, **options)
     assert "12 passed" in done.stdout, done.stdout + done.stderr
@@ -110,7 +108,7 @@ def test_xdist_workers_download_once(place):
 
 
 def test_asyncio_services_share_a_cache_and_take_turns(place):
-    command, options = lay_out("asyncio", place, PAGE)
+    command, options = lay_out("Services that use asyncio", place)
     done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
     assert (done.returncode, done.stderr) == (0, "")
     first, *others = done.stdout.splitlines()
@@ -134,7 +132,7 @@ def test_cron_skips_a_run_that_would_overlap_or_repeat(place):
         pytest.skip("Debian's cron is not installed")
     if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "true"]).returncode:
         pytest.skip("a private cron needs root, and a mount namespace")
-    crontab, options = lay_out("cron", place, PAGE)
+    crontab, options = lay_out("cron", place)
     # Three copies of each line start at once, in place of one each minute.
     jobs = re.sub(r"^(\S+ ){5}(.*)", r"@reboot root \2; echo $? >> statuses", crontab, flags=re.M)
     settings = f'MAILTO=""\nHOME={place}\nPATH={options["env"]["PATH"]}\n'

@@ -1,4 +1,4 @@
-"""docs/recipes.md, run as printed."""
+"""The recipes of docs/recipes.md that use an agreement, run as printed."""
 
 import os
 import re
@@ -26,9 +26,9 @@ def place():
         yield Path(directory).resolve()
 
 
-def lay_out(heading, place, page="recipes.md"):
+def lay_out(heading, place):
     """Write the section's files. Gives its command, and the options to run that with."""
-    sections = (ROOT / "docs" / page).read_text().split("\n## ")
+    sections = (ROOT / "docs/recipes.md").read_text().split("\n## ")
     (section,) = [section for section in sections if section.startswith(heading)]
     *files, command = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
     for text in files:
@@ -51,7 +51,7 @@ def get(address):
 
 
 def test_gunicorn_workers_and_their_replacements_share_one_key(place):
-    command, options = lay_out("gunicorn", place)
+    command, options = lay_out("One signing key", place)
     block, signatures = file_of(f"{place}: signing key"), {}
     with subprocess.Popen(shlex.split(command), stderr=subprocess.DEVNULL, **options) as server:
         try:
@@ -71,7 +71,7 @@ def test_gunicorn_workers_and_their_replacements_share_one_key(place):
 
 @pytest.mark.parametrize("leaving", ["old", "new"])
 def test_the_key_outlasts_an_upgrade_of_gunicorn_whichever_master_leaves(place, leaving):
-    command, options = lay_out("gunicorn", place)
+    command, options = lay_out("One signing key", place)
     block, pid_file = file_of(f"{place}: signing key"), place / "pid.2"
     line = [*shlex.split(command), "--workers=1", "--pid=pid"]
 
@@ -103,7 +103,7 @@ def test_the_key_outlasts_an_upgrade_of_gunicorn_whichever_master_leaves(place, 
 
 
 def test_xdist_workers_share_one_dataset(place):
-    command, options = lay_out("pytest-xdist", place)
+    command, options = lay_out("One test fixture", place)
     runs = lambda: {block["name"] for block in survey()[0] if block["name"].startswith("test run ")}  # noqa: E731
     before = runs()
     done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
@@ -115,7 +115,7 @@ def test_xdist_workers_share_one_dataset(place):
 
 
 def test_copies_of_a_shell_script_keep_one_directory(place):
-    command, options = lay_out("A shell script", place)
+    command, options = lay_out("One directory", place)
     done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
     assert (done.returncode, done.stderr) == (0, "")
     (kept,) = place.glob("work.*")

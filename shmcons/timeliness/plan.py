@@ -1,4 +1,4 @@
-"""What the members of one monitor have in common, and where its words lie. See docs/monitor-format.md."""
+"""What the members of one monitor have in common, and where its words lie. See docs/block-format.md."""
 
 from shmcons.arguments import whole
 from shmcons.registers.layout import Layout

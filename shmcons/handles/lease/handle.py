@@ -21,7 +21,8 @@ class Lease:
     """At most one term of a lease is current. It passes on when its holder releases it, dies or freezes.
 
     This handle's terms may be taken over once their process has not run for `frozen_after` seconds;
-    with None, never. Its token is above `floor`.
+    with None, never. Its tokens are above `floor`. `with Lease(...)` only closes the handle at the end:
+    `with lease.acquire()` holds the lease.
     """
 
     def __init__(self, name: str, frozen_after: float | None = FROZEN_AFTER, *, floor: int = 0) -> None:
