@@ -6,19 +6,20 @@ import json
 import os
 import platform
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks import agreement, overheads, solo, takeover, update
+from benchmarks import agreement, overheads, simulator, solo, takeover, update
 
 import shmcons
 from shmcons.arguments import whole
+from shmcons.files import check_writable
 from shmcons.registers.port import ENGINE
-from shmcons.report.canvas import check_writable
 from shmcons.report.terminal import say, table
 
-PARTS = ("solo", "work", "agreement", "update", "takeover", "overheads")
+PARTS = ("solo", "simulator", "work", "agreement", "update", "takeover", "overheads")
 _WORK_SEEDS = {64: 9, 65: 9, 256: 3, 1024: 3}
 _MEASURES = ("work", "hot_spot", "hotness")
 
@@ -44,6 +45,22 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
     for size in results.get("solo", ()):
         if size["procs"] == 1024 and (ratio := size["figures"].get("against_yardstick")):
             yield "solo at n = 1024, against the yardstick", ratio["median"], 1.0
+            yield "the same for gossip", size["figures"]["gossip_against_yardstick"]["median"], 0.2
+    for protocol, (how, most) in product(
+        ("aumann-bender", "gossip"), {"untraced": 2.0, "traced": 4.0}.items()
+    ):
+        if ratio := results.get("simulator", {}).get(f"{protocol}, {how}", {}).get("against_c"):
+            yield f"a simulated step of {protocol}, {how}, against C", ratio["median"], most
+    if found := results.get("overheads"):
+        if found["whole_command"]["procs"] == 1024:
+            yield (
+                "--procs 1024 --no-trace, against its seconds",
+                found["whole_command"]["ratio"]["median"],
+                3.0,
+            )
+        for each in found["memory"]:
+            if each["procs"] == 4096 and not each["traced"]:
+                yield "MB for each of 4096 processes", each["peak_mb"] / 4096, 1.0
     if work := {row["procs"]: row for row in results.get("work", ())}:
         for procs, most in (64, 260_000), (1024, 7_000_000):
             for name, limit in zip(_MEASURES, (most, 14, 140), strict=True):
@@ -70,6 +87,7 @@ def run_parts(options: argparse.Namespace) -> dict[str, Any]:
     rounds = whole("rounds", options.rounds, 2)
     parts = {
         "solo": (lambda: solo.measure(options.sizes, rounds, options.yardstick), solo.render),
+        "simulator": (lambda: simulator.measure(rounds, options.c_simulator), simulator.render),
         "work": (lockstep, render_lockstep),
         "agreement": (
             lambda: agreement.measure(rounds=10 * rounds, redis_server=options.redis_server),
@@ -97,8 +115,11 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rounds", type=int, default=10, help="timed rounds; agreement takes ten for each")
     parser.add_argument("--sizes", type=int, nargs="+", default=[64, 1024, 4096], help="of a solo decision")
-    parser.add_argument("--memory", type=int, nargs="*", default=[64, 640, 4096], help="4096 needs 8 GB")
+    parser.add_argument("--memory", type=int, nargs="*", default=[64, 1024, 4096], help="4096 needs 2 GB")
     parser.add_argument("--yardstick", type=os.path.abspath, metavar="PATH", help="see benchmarks/solo.py")
+    parser.add_argument(
+        "--c-simulator", type=os.path.abspath, metavar="PATH", help="see benchmarks/simulator.py"
+    )
     parser.add_argument("--redis-server", metavar="PATH", help="default: the one on PATH")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()

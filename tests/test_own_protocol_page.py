@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 from support import ROOT, command
 
@@ -11,19 +13,26 @@ def without_times(output):
     return [line.split() for line in output.splitlines()]
 
 
-def test_the_page_prints_what_it_shows(tmp_path):
-    source, statuses = tmp_path / "ladder.py", []
-    page = (ROOT / "docs/own-protocol.md").read_text()
+def follow(page, place):
+    """What each command of the page shows, and what it prints."""
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S):
         if language == "python":
+            source = place / block.split()[1]
             source.write_text(block)
+            subprocess.run([sys.executable, "-B", source], cwd=place, check=True, capture_output=True)
         elif language == "diff":
             lines = block.splitlines(keepends=True)
             old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
             source.write_text(source.read_text().replace(old, new))
         else:
             typed, _, shown = block.partition("\n")
-            done = command(*shlex.split(typed.removeprefix("$ shmcons ")), cwd=tmp_path)
-            assert without_times(done.stdout) == without_times(shown), done.stderr
-            statuses.append(done.returncode)
-    assert statuses == [1, 0, 0]
+            yield typed, shown, command(*shlex.split(typed.removeprefix("$ shmcons ")), cwd=place)
+
+
+def test_the_page_prints_what_it_shows(tmp_path):
+    statuses = []
+    for _, shown, done in follow((ROOT / "docs/own-protocol.md").read_text(), tmp_path):
+        assert without_times(done.stdout) == without_times(shown), done.stderr
+        statuses.append(done.returncode)
+    assert statuses == [1, 0, 1]
+    assert (tmp_path / "heat.png").exists()

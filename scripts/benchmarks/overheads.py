@@ -1,5 +1,6 @@
-"""What the laboratory costs: tracing, the simulator, start-up and memory."""
+"""What the laboratory costs: tracing, start-up and memory."""
 
+import json
 import subprocess
 import sys
 import time
@@ -20,9 +21,10 @@ _STARTS = {
 
 
 def measure(rounds: int, memory_sizes: Sequence[int]) -> dict[str, Any]:
-    samples = [{**_tracing(seed), **_simulator(seed), **_start_up()} for seed in range(rounds + 1)][1:]
+    samples = [{**_tracing(seed), **_start_up()} for seed in range(rounds + 1)][1:]
     return {
         "figures": {key: spread([sample[key] for sample in samples]) for key in samples[0]},
+        "whole_command": _whole_command(rounds, max(memory_sizes, default=64)),
         "memory": [_peak_memory(procs, trace) for procs in memory_sizes for trace in (True, False)],
     }
 
@@ -38,11 +40,6 @@ def _tracing(seed: int) -> dict[str, float]:
     }
 
 
-def _simulator(seed: int) -> dict[str, float]:
-    reports = [shmcons.simulate(procs=64, schedule=name, seed=seed) for name in ("lockstep", "random")]
-    return {f"simulator steps a second, {each.schedule}": each.work / each.seconds for each in reports}
-
-
 def _start_up() -> dict[str, float]:
     times = {}
     for label, arguments in _STARTS.items():
@@ -51,6 +48,20 @@ def _start_up() -> dict[str, float]:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         times[f"ms for {label}"] = 1e3 * (time.perf_counter() - began)
     return times
+
+
+def _whole_command(rounds: int, most_procs: int) -> dict[str, Any]:
+    """Against the time that its processes took to agree."""
+    procs, samples = min(most_procs, 1024), []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        output = subprocess.check_output(
+            [sys.executable, "-m", "shmcons", f"--procs={procs}", "--no-trace", "--json"]
+        )
+        samples.append((time.perf_counter() - began, json.loads(output)["seconds"]))
+    whole, agreeing = zip(*samples, strict=True)
+    ratio = spread([one / other for one, other in samples])
+    return {"procs": procs, "whole": spread(whole), "agreeing": spread(agreeing), "ratio": ratio}
 
 
 def _peak_memory(procs: int, trace: bool) -> dict[str, Any]:
@@ -76,5 +87,8 @@ def _bytes_in_use() -> int:
 def render(result: dict[str, Any]) -> None:
     say("Overheads at n = 64", "bold")
     table(["", "p10", "median", "p90"], ([name, *each.values()] for name, each in result["figures"].items()))
+    command = dict(result["whole_command"])
+    heading = f"seconds of --procs {command.pop('procs')} --no-trace"
+    table([heading, "p10", "median", "p90"], ([name, *each.values()] for name, each in command.items()))
     table(["processes", "traced", "peak MB", "seconds"], ([*each.values()] for each in result["memory"]))
     say()

@@ -66,6 +66,7 @@ def _measure_size(procs: int, rounds: int, bare: Path, yardstick: str | None) ->
     for _ in range(rounds + 1):  # the sides take turns, and the first round is a warm-up
         ms, whole_ms = _time(procs, default)
         sample = {"ms": ms, "ms_with_block": whole_ms, "ns_per_access": 1e6 * ms / steps}
+        sample["gossip_ms"] = _time(procs, default, "gossip")[0]
         sample["bare_ns_per_load"] = float(_output(bare, words, 5_000_000))
         sample["against_bare"] = sample["ns_per_access"] / sample["bare_ns_per_load"]
         if yardstick:
@@ -76,6 +77,7 @@ def _measure_size(procs: int, rounds: int, bare: Path, yardstick: str | None) ->
             sample["yardstick_ms"] = their_ms
             sample["yardstick_ns_per_access"] = 1e6 * their_ms / float(theirs["ops"])
             sample["against_yardstick"] = ms / their_ms
+            sample["gossip_against_yardstick"] = sample["gossip_ms"] / their_ms
             sample["with_block_against_yardstick"] = whole_ms / their_ms
             sample["equal_constants_ns_per_access"] = 1e6 * equal_ms / equal_steps
             sample["equal_constants_against_yardstick"] = equal_ms / their_ms
@@ -84,12 +86,12 @@ def _measure_size(procs: int, rounds: int, bare: Path, yardstick: str | None) ->
     return {"procs": procs, "steps": steps, "figures": figures}
 
 
-def _time(procs: int, constants: shmcons.Constants) -> tuple[float, float]:
+def _time(procs: int, constants: shmcons.Constants, protocol: str = DEFAULT) -> tuple[float, float]:
     """Median milliseconds of the call, and of the call with the making and removing of its block."""
     calls, wholes = [], []
     for _ in range(TRIALS):
         opened = time.perf_counter()
-        with shmcons.Consensus(procs, constants=constants) as consensus:
+        with shmcons.Consensus(procs, protocol=protocol, constants=constants) as consensus:
             began = time.perf_counter()
             decision = consensus.propose(1, seat=0)
             calls.append(time.perf_counter() - began)

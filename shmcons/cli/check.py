@@ -1,4 +1,4 @@
-"""shmcons check: every interleaving of the critical parts, or of a user's own protocol."""
+"""shmcons check: every interleaving of a user's algorithm, or of the built-in protocols' critical parts."""
 
 import argparse
 

@@ -14,25 +14,32 @@ from shmcons.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED, VIOLATION, co
 from shmcons.errors import BlockError, Error, IncompleteError, ViolationError
 
 # Each is a module here with configure(parser) and execute(options) -> status. Only one is ever imported.
-COMMANDS = {
-    "run": "agree on a bit among real processes, and measure it (the default)",
-    "stress": "many runs under CPU contention, kills, stops and restarts",
-    "doctor": "try this machine's memory ordering and limits",
-    "simulate": "one run under a scheduler that we control",
-    "attack": "search for the schedule that hurts a protocol most",
-    "replay": "print the steps of a saved simulation",
-    "check": "explore every interleaving of the protocol's critical parts",
-    "odds": "the exact probability of an event, under the worst and the best scheduler",
-    "sweep": "sizes x protocols x schedules x seeds, into a table and plots",
-    "propose": "propose a value under a name, and print the decided one",
-    "peek": "print the value decided under a name",
-    "lock": "run a command while holding a lease",
-    "once": "run a command unless it has succeeded under this name",
-    "ls": "list your named blocks",
-    "inspect": "show a named block's header, held seats and progress",
-    "rm": "remove named blocks",
-    "timeliness": "watch real processes elect a leader through kills, stops and delays",
+GROUPS = {
+    "run the paper": {
+        "run": "agree on a bit among real processes, and measure it (the default)",
+        "simulate": "one run under a scheduler that we control",
+        "attack": "search for the schedule that hurts a protocol most",
+        "sweep": "many runs, over sizes, protocols and schedules, into a table and plots",
+        "stress": "many real runs under CPU contention, kills, stops and restarts",
+        "doctor": "try this machine's memory ordering and limits",
+    },
+    "check your own algorithm (run, simulate, attack, sweep and stress take it too)": {
+        "check": "try every interleaving of an algorithm, or of the built-in protocols",
+        "odds": "an event's exact probability, under the worst and the best scheduler",
+        "replay": "show the steps of a saved simulation or counterexample",
+    },
+    "coordinate your workers": {
+        "propose": "propose a value under a name, and print the decided one",
+        "peek": "print the value decided under a name",
+        "lock": "run a command while holding a lease",
+        "once": "run a command unless it has succeeded under this name",
+        "timeliness": "watch real processes elect a leader through kills, stops and delays",
+        "ls": "list your named blocks of shared memory",
+        "inspect": "show what a named block holds",
+        "rm": "remove named blocks",
+    },
 }
+COMMANDS = {name: summary for commands in GROUPS.values() for name, summary in commands.items()}
 
 _STATUSES: list[tuple[tuple[type[Exception], ...], int]] = [
     ((ViolationError,), VIOLATION),
@@ -95,11 +102,10 @@ def _dispatch(arguments: list[str]) -> int:
     command = arguments.pop(0) if named else "run"
     if command not in COMMANDS:
         raise ValueError(f"there is no command {command!r}; choose from {', '.join(COMMANDS)}")
-    overview = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     parser = Parser(
         prog=f"shmcons {command}" if named else "shmcons",
-        description=COMMANDS[command],
-        epilog=None if named else f"commands:\n{overview}",
+        usage=None if named else "shmcons [COMMAND] [options]",
+        description=COMMANDS[command] if named else _overview(),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # an abbreviation that works today would break when a flag is added
     )
@@ -114,3 +120,11 @@ def _dispatch(arguments: list[str]) -> int:
         sys.path.append(os.getcwd())  # the script looks for module:Class where 'python -m' would
     status: int = module.execute(options)
     return status
+
+
+def _overview() -> str:
+    groups = (
+        "\n".join([f"{heading}:", *(f"  {name:<12}{summary}" for name, summary in commands.items())])
+        for heading, commands in GROUPS.items()
+    )
+    return "\n\n".join([*groups, "Each command has its own --help. With no command, it is 'run':"])

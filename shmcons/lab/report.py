@@ -49,7 +49,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Report(Viewable):
-    """The fields up to `evidence` are the keys of the JSON; docs/reference.md describes them."""
+    """The fields up to `evidence` are the keys of the JSON; docs/guide.md describes them."""
 
     procs: int
     protocol: str

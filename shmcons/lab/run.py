@@ -71,7 +71,7 @@ def run(
     resume: bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """Run an algorithm on real processes, and measure it. docs/reference.md describes each argument."""
+    """Run an algorithm on real processes, and measure it. docs/guide.md describes each argument."""
     plan = plan_run(
         inputs,
         procs=procs,

@@ -4,8 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shmcons.files import check_writable as check_writable
-from shmcons.files import replacing
+from shmcons.files import check_writable, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
