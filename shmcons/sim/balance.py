@@ -15,8 +15,8 @@ from shmcons.protocols.binary.roles import COINS, VOTES
 from shmcons.sim.hold import Hold
 from shmcons.sim.scheduler import LOAD, STORE, SeesValues
 
-_TOLERANCE = 1.5  # cells by which an array may miss its share
-_FILLED = 0.85  # the share of an array's cells that a phase fills, roughly
+_TOLERANCE = 4  # cells by which an array may miss its share
+_FILLED = 0.9  # the share of an array's cells that a phase fills, roughly
 _USUAL_SAMPLE = 12  # until it has watched one being taken
 
 

@@ -43,7 +43,8 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
     radix = given.get("radix", 2 if size < 512 else 3)
     clock_sample = given.get("clock_sample", 12)
     coins = given.get("coins", max(14, round(log) + 4))
-    coin_cells = math.prod(radices(given.get("coin_cells", _width(size / (log - 1.6), radix)), radix))
+    coin_width = _width(max(size / (log - 1.6), 32 if size >= 64 else 4), radix)  # transfer heats its outputs
+    coin_cells = math.prod(radices(given.get("coin_cells", coin_width), radix))
     counting_cells = math.prod(radices(given.get("counting_cells", _width(max(4 * size, 128), radix)), radix))
     counting_inputs = given.get("counting_inputs", math.ceil(12.5 * size / counting_cells))
     rounds_alone = min(1.15 * size + (82 if size < 128 else 130), 0.95 * size + 340)  # in a phase; measured
@@ -52,6 +53,7 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
         """The cells to try in a round, for a process alone to visit each this often."""
         return min(max(1, round(visits * cells / rounds_alone)), MAX_WORDS)
 
+    coin_fills = fills(2.4 if 64 <= size < 128 else 3, coins * coin_cells)
     values = {
         # One array keeps a crowd's phases short. With more phases to survive, it too often ends one early.
         "clock_arrays": 1 if size < 128 else 2,
@@ -62,8 +64,8 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
         "radix": radix,
         "coins": coins,
         "coin_odds": round(1.35 * coin_cells),
-        "coin_input_fills": fills(3, coins * coin_cells),
-        "coin_fills": fills(3, coins * coin_cells),
+        "coin_input_fills": coin_fills,
+        "coin_fills": coin_fills,
         "transfer_cells": size,
         "vote_cells": 2 * size + 64,
         "vote_sample": max(12, round(log) + 2),
