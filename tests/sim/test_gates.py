@@ -27,7 +27,10 @@ def simulate(schedule, protocol="gossip", procs=16, seed=1, **more):
 
 def test_a_trap_gathers_everyone_where_a_butterfly_is_wide_and_few_at_the_default_radix():
     assert simulate("trap@B[0][0][0]", "aumann-bender", 64, constants=FIRST_RELEASE).hot_spot >= 60
-    assert 10 < simulate("trap@B[0][0][0]", "aumann-bender", 64).hot_spot <= 8 * 6
+    lockstep, trap = (
+        simulate(each, "aumann-bender", 64).hot_spot for each in ("lockstep", "trap@B[0][0][0]")
+    )
+    assert lockstep < trap <= 8 * 6
 
 
 def test_a_pile_finds_a_longer_queue_than_lockstep_without_being_told_where():
