@@ -9,11 +9,13 @@ from shmcons import linux as _linux
 if sys.version_info < (3, 10):  # noqa: UP036  # a clone can be imported without pip's check
     raise ImportError("shmcons needs Python 3.10 or later")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from shmcons import examples as examples
     from shmcons.algorithms.base import Algorithm
     from shmcons.algorithms.port import AlgorithmPort
+    from shmcons.blocks.named import remove
     from shmcons.checker.exploration import explore
     from shmcons.errors import BlockError, Error, IncompleteError, LeaseLost, SeatError, ViolationError
     from shmcons.handles.agreement.handle import Agreement, Decision, decide
@@ -64,6 +66,7 @@ __all__ = [
     "odds",
     "once",
     "once_async",
+    "remove",
     "replay",
     "run",
     "simulate",
@@ -75,6 +78,7 @@ __all__ = [
 _HOMES = {
     "algorithms.base": ("Algorithm",),
     "algorithms.port": ("AlgorithmPort",),
+    "blocks.named": ("remove",),
     "checker.exploration": ("explore",),
     "errors": ("BlockError", "Error", "IncompleteError", "LeaseLost", "SeatError", "ViolationError"),
     "handles.agreement.handle": ("Agreement", "Decision", "decide"),
@@ -98,7 +102,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> object:
+def _export(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
             if not _linux.has_name(name):
@@ -107,6 +111,10 @@ def __getattr__(name: str) -> object:
     if name == "examples":
         return import_module("shmcons.examples")
     raise AttributeError(f"module 'shmcons' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+    __getattr__ = _export
 
 
 def __dir__() -> list[str]:

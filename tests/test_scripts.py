@@ -26,7 +26,7 @@ def test_the_benchmark_times_a_solo_decision_against_the_bare_loop(tmp_path):
 def test_the_evidence_script_redraws_every_table_and_picture(tmp_path):
     script("evidence.py", "--quick", "--out", tmp_path)
     published, redrawn = (
-        re.split(r"((?:^\|.*\n)+)", (place / "evidence.md").read_text(), flags=re.M)
+        re.split(r"(?<=-->\n\n)((?:\|.*\n)+)", (place / "evidence.md").read_text())
         for place in (ROOT / "docs", tmp_path)
     )
     assert published[::2] == redrawn[::2]

@@ -45,6 +45,12 @@ def open_named(name: str, blueprint: Blueprint | None = None) -> Block:
             ) from None
 
 
+def remove(name: str) -> None:
+    """Take a name away, whatever kind of block it has. A name with no block is left at that."""
+    with suppress(MissingBlockError):
+        open_named(name).remove()
+
+
 def require(name: str, settings: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Refuse a block whose settings contradict the wanted ones. None contradicts nothing."""
     for key, value in wanted.items():

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("settings", about).add_argument
     add("--procs", "-n", type=int, help=f"seats: the most calls in progress at once [{DEFAULTS['procs']}]")
     add("--slots", type=int, help=f"independent decisions [{DEFAULTS['slots']}]")
-    add("--max-bytes", type=int, help=f"the largest value, as JSON [{DEFAULTS['max_bytes']}]")
+    add("--max-bytes", type=int, help=f"the largest value, in bytes [{DEFAULTS['max_bytes']}]")
     add("--protocol", type=_word, choices=BUILT_IN, help=f"for contested calls [{DEFAULTS['protocol']}]")
 
 

@@ -66,7 +66,7 @@ def supervise(command: list[str], tenure: Tenure) -> int:
         try:
             child = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
         except OSError as error:
-            status = NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_RUNNABLE
+            status = NOT_FOUND if isinstance(error, FileNotFoundError) or not command[0] else NOT_RUNNABLE
             return complain(f"cannot run {command[0]}: {error.strerror}", status)
         try:
             return _watch(child, tenure, awaited)

@@ -82,7 +82,7 @@ def measure(point: Point, parcels: Parcels) -> Row:
     return {**point._asdict(), **{name: getattr(report, name) for name in MEASURES}}
 
 
-def sweep(
+def fill_table(
     points: Sequence[Point],
     table: Table,
     jobs: int,

@@ -77,7 +77,7 @@ def sweep(
     parcels = {name: pack(each)[0] for name, each in named}
     with Table(None if out is None else Path(out).expanduser()) as table:
         kept = sum(point in table.rows for point in points)
-        rows = runs.sweep(points, table, jobs, dask, progress or (lambda *_: None), parcels)
+        rows = runs.fill_table(points, table, jobs, dask, progress or (lambda *_: None), parcels)
     return SweepReport(rows, kept, medians(rows))
 
 

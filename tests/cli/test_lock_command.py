@@ -46,7 +46,7 @@ def test_the_command_gets_its_token_arguments_and_input_and_gives_its_status(nam
     assert state_of(name)["holder"] is None
 
 
-@pytest.mark.parametrize(("program", "status"), [("no-such-program", 127), ("/dev/null", 126)])
+@pytest.mark.parametrize(("program", "status"), [("no-such-program", 127), ("", 127), ("/dev/null", 126)])
 def test_a_command_that_cannot_run_gives_the_shells_status(name, program, status):
     assert f"cannot run {program}" in refusal("lock", name, "--", program, status=status)
 

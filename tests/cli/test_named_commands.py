@@ -130,7 +130,7 @@ def test_a_held_seat_shows_and_times_a_caller_out(shmcons, name):
 
 
 def test_inspect_shows_the_header_and_progress_and_changes_nothing(shmcons, name):
-    Agreement(name, procs=4).close()
+    Agreement(name, procs=4, protocol="aumann-bender").close()
     close_shortcut(name)
     decide(name, "x")
     before = file_of(name).read_bytes()

@@ -84,7 +84,7 @@ def test_every_command_has_help(name, capsys):
         ("--cpus 3-1", "such as 0,2-3"),
         ("--plot nowhere/run.png", "no directory"),
         ("--plot run.png --no-trace", "leave out --no-trace"),
-        ("strss", "choose from run, stress"),
+        ("strss", "choose from run, simulate"),
         ("simulate --schedule fair", "choose from lockstep"),
         ("simulate --memory arm", "tso"),
         ("stress --runs 1 --seconds 1", "runs"),

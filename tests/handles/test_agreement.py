@@ -62,7 +62,7 @@ def test_values_keep_their_types_and_slots_are_independent(name):
 def test_a_new_block_has_the_defaults(name):
     decide(name, 1)
     settings = open_named(name).header.settings
-    defaults = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": "aumann-bender"}
+    defaults = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": "gossip"}
     assert {key: settings[key] for key in defaults} == defaults
 
 

@@ -8,7 +8,7 @@ import pytest
 from agreement_support import Child, file_of, fresh_name, together
 from cell_support import Flag, state_of, stop
 
-from shmcons import Error, once, once_async
+from shmcons import Error, once, once_async, remove
 
 name = pytest.fixture(fresh_name)
 
@@ -133,3 +133,10 @@ def test_a_cancelled_runner_hands_over(name):
 
     assert asyncio.run(main()) == "second"
     assert state_of(name)["held_seats"] == []
+
+
+def test_a_removed_result_is_made_again(name):
+    assert once(name, lambda: 1) == once(name, never) == 1
+    remove(name)
+    remove(name)
+    assert once(name, lambda: 2) == 2

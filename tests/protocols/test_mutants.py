@@ -57,7 +57,7 @@ def test_every_mutant_that_a_comment_names_is_here():
 def test_a_dropped_fence_is_caught_under_tso_alone(name, catch):
     part, reason = FENCES[name]
     ((path, line),) = [(path, line) for each, path, line in marked_fences() if each == name]
-    caught = catch(path, [(line, line.replace("port.fence()", "pass"))], part)
+    caught = catch(path, [(line, re.sub(r"\S*port\.fence\(\)", "pass", line))], part)
     assert caught["memory"] == "tso"  # each check runs under SC first
     assert reason in caught["reason"]
 

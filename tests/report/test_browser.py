@@ -120,7 +120,7 @@ def test_the_registers_and_buffers_explain_every_load(tab, show):
 
 def test_a_trap_at_64_plays_and_jumps_to_its_hot_spot(tab, show, tmp_path):
     page = tmp_path / "trap.html"
-    report = command_json("simulate", "-n", 64, "--seed", 1, "--schedule", "trap@B[0][0][3]", "--html", page)
+    report = command_json("simulate", "-n", 64, "--seed", 1, "--schedule", "trap@B[3][2][3]", "--html", page)
     assert page.stat().st_size < 5_000_000 and report["hot_spot"] >= 16
     show(page)
     assert not tab.is_visible("#steps")
@@ -138,7 +138,7 @@ def test_a_trap_at_64_plays_and_jumps_to_its_hot_spot(tab, show, tmp_path):
     tab.click("#worst")
     assert (texts(tab, "#queues b")[0], texts(tab, "#queues code")[0]) == (
         str(report["hot_spot"]),
-        "B[0][0][3]",
+        "B[3][2][3]",
     )
     assert str(report["hot_spot"]) in texts(tab, "figure:has(b:text-is('B')) .queue")
 
