@@ -18,7 +18,10 @@ def extension(sidecar: Path) -> Extension:
         include_dirs=["shmcons/registers"],
         depends=["shmcons/registers/machine.h"],
         extra_compile_args=["-O2", "-g0"],
-        extra_link_args=["-pthread"],  # a library of its own before glibc 2.34
+        extra_link_args=[
+            "-pthread",  # a library of its own before glibc 2.34
+            "-Wl,-z,noseparate-code,-z,norelro",  # two mappings in place of five, and a fork copies each
+        ],
     )
 
 

@@ -7,30 +7,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from shmcons.algorithms.events import INVOKE, RESPOND, Event
 from shmcons.algorithms.setup import Setup
 from shmcons.errors import Error, IncompleteError, ViolationError
 from shmcons.files import AnyPath
 from shmcons.lab.viewable import Viewable
 from shmcons.measures import safety
-from shmcons.measures.attempts import Outcome
-from shmcons.measures.contention import Contention, Counts, measure, measure_simulated
+from shmcons.measures.attempts import Attempt, Outcome
 from shmcons.protocols.setups import is_on_a_bit
 from shmcons.registers.layout import Region, register_name
 from shmcons.sim.moments import DescribeWord
 from shmcons.sim.replay import Moment
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # an untraced run needs no numpy, whose import would take longer than a small run
+    import numpy as np
     from matplotlib.figure import Figure
+    from numpy.typing import NDArray
 
+    from shmcons.measures.contention import Contention, Counts
     from shmcons.report.page import Page
 
 REAL = "os"  # the name of the real scheduler, among the simulated ones
-
-_ATTEMPT_KEYS = ("seat", "input", "fault", "decision", "steps", "fell_back")  # the first fields of an Attempt
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class Evidence:
 
     regions: tuple[Region, ...]
     outcome: Outcome
-    contention: Contention | None
+    contention: "Contention | None"
     is_on_a_bit: bool
     is_built_in: bool
     describe_word: DescribeWord | None
@@ -78,14 +75,16 @@ class Report(Viewable):
     evidence: Evidence = field(repr=False, compare=False)
 
     @cached_property
-    def accesses(self) -> dict[str, Counts] | None:
+    def accesses(self) -> "dict[str, Counts] | None":
         """Loads plus stores of each register, by region and in the region's shape; None without a trace."""
         contention = self.evidence.contention
         return None if contention is None else self._by_region(contention.loads + contention.stores)
 
     @cached_property
-    def memory(self) -> dict[str, NDArray[np.uint64]]:
+    def memory(self) -> "dict[str, NDArray[np.uint64]]":
         """The final words, by region and in the region's shape."""
+        import numpy as np
+
         return self._by_region(np.frombuffer(self.evidence.outcome.memory, np.uint64))
 
     def plot(self, path: AnyPath | None = None) -> "Figure":
@@ -123,11 +122,7 @@ class Report(Viewable):
 def make_report(
     setup: Setup, seed: int, schedule: str, outcome: Outcome, retell: Callable[[], list[Moment]] | None = None
 ) -> Report:
-    attempts, contention, on_a_bit = outcome.attempts, None, is_on_a_bit(setup)
-    if outcome.traces is not None and schedule != REAL:
-        contention = measure_simulated(outcome.traces, setup.words)
-    elif outcome.traces is not None:
-        contention = measure(outcome.traces, [attempt.entered for attempt in attempts], setup.words)
+    attempts, contention, on_a_bit = outcome.attempts, _measure(setup, schedule, outcome), is_on_a_bit(setup)
     results: list[Any] = [None] * setup.procs
     inputs: dict[int, int] = {}
     for attempt in attempts:
@@ -163,7 +158,7 @@ def make_report(
         contention_cost=None if contention is None else contention.cost,
         overlap=safety.overlap(attempts),
         regions={each.name: _summarise(contention, each.start, each.stop) for each in setup.regions},
-        attempts=[dict(zip(_ATTEMPT_KEYS, attempt, strict=False)) for attempt in attempts],
+        attempts=list(map(_listed, attempts)),
         events=_described(outcome.events),
         constants=dict(setup.constants),
         evidence=Evidence(
@@ -176,6 +171,16 @@ def make_report(
             retell,
         ),
     )
+
+
+def _measure(setup: Setup, schedule: str, outcome: Outcome) -> "Contention | None":
+    if outcome.traces is None:
+        return None
+    from shmcons.measures.contention import measure, measure_simulated
+
+    if schedule == REAL:
+        return measure(outcome.traces, [attempt.entered for attempt in outcome.attempts], setup.words)
+    return measure_simulated(outcome.traces, setup.words)
 
 
 def shortcoming(report: Report) -> str | None:
@@ -212,6 +217,18 @@ def plain(value: Any) -> Any:
     return value if is_simple else repr(value)
 
 
+def _listed(attempt: Attempt) -> dict[str, Any]:
+    seat, given, fault, decision, steps, fell_back = attempt[:6]
+    return {
+        "seat": seat,
+        "input": given,
+        "fault": fault,
+        "decision": decision,
+        "steps": steps,
+        "fell_back": fell_back,
+    }
+
+
 def _described(events: Sequence[Event]) -> list[dict[str, Any]]:
     described, operations = [], {}
     for time, seat, kind, detail in events:
@@ -241,12 +258,12 @@ def hottest(report: Report, count: int) -> list[tuple[str, int, int, int]]:
             int(stores[at]),
             int(hot_spots[at]),
         )
-        for at in np.argsort(-(loads + stores), kind="stable")[:count]
+        for at in (-(loads + stores)).argsort(kind="stable")[:count]
         if loads[at] + stores[at]
     ]
 
 
-def _summarise(contention: Contention | None, start: int, stop: int) -> dict[str, int | None]:
+def _summarise(contention: "Contention | None", start: int, stop: int) -> dict[str, int | None]:
     if contention is None:
         return {"registers": stop - start, **dict.fromkeys(("loads", "stores", "hotness", "hot_spot"))}
     loads, stores = contention.loads[start:stop], contention.stores[start:stop]

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from shmcons.algorithms.events import KILLED
 from shmcons.algorithms.setup import Setup
 from shmcons.live.kept_words import INSTRUCTIONS, UNFINISHED
 from shmcons.measures.attempts import STOP, Attempt, Outcome
-from shmcons.measures.contention import decode
 from shmcons.protocols.setups import is_on_a_bit
+from shmcons.registers.entries import ADDRESS_MASK, ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.sim.moments import Narrator
 from shmcons.sim.replay import Moment
 
@@ -32,20 +30,22 @@ def traced_moments(setup: Setup, outcome: Outcome, kept: list[bytes] | None = No
         if attempt.fault == STOP:
             timed.append((attempt.struck, Moment(attempt.seat, "stop", 0, None)))
         if end := _end(narrator, attempt, is_on_a_bit(setup)):
-            timed.append((max(attempt.entered + 0.5, int(decode(trace)[0].max(initial=attempt.left))), end))
+            last = [entry >> TIME_SHIFT for entry in _words(trace)[-1:]]
+            timed.append((max(attempt.entered + 0.5, attempt.left, *last), end))
     return [moment for _, moment in sorted(timed, key=lambda each: each[0])]
 
 
 def _accesses(
     narrator: Narrator, attempt: Attempt, trace: Any, kept: bytes
 ) -> Iterator[tuple[float, Moment]]:
-    room, seat = np.frombuffer(kept, np.uint64), attempt.seat
+    room, seat = _words(kept), attempt.seat
     words: list[Any] = room[: attempt.steps].tolist() if kept else [None] * attempt.steps
     if words and not words[-1] and not attempt.returned:  # it may not have lived to note that word
         words[-1] = None
-    updates = room[attempt.steps :].reshape(-1, 2).tolist() or [[0, 0]] * attempt.steps
-    entries = (column.tolist() for column in decode(trace))
-    for time, address, is_store, word, (number, old) in zip(*entries, words, updates, strict=True):
+    numbers, olds = room[attempt.steps :: 2], room[attempt.steps + 1 :: 2]
+    updates = list(zip(numbers, olds, strict=True)) or [(0, 0)] * attempt.steps
+    for entry, word, (number, old) in zip(_words(trace), words, updates, strict=True):
+        time, address, is_store = entry >> TIME_SHIFT, entry >> ADDRESS_SHIFT & ADDRESS_MASK, entry & 1
         kind = "store" if is_store else "load"
         if number:
             change = {"old": None, "new": None} if number == UNFINISHED else {"old": old, "new": word or 0}
@@ -54,6 +54,10 @@ def _accesses(
             yield time, Moment(seat, kind, address, None)
         else:
             yield time, narrator.moment(seat, kind, address, word, None)
+
+
+def _words(data: Any) -> memoryview:
+    return memoryview(data).cast("Q")
 
 
 def _end(narrator: Narrator, attempt: Attempt, on_a_bit: bool) -> Moment | None:

@@ -26,6 +26,9 @@ cdef extern from "<sys/prctl.h>":
     enum: PR_SET_PDEATHSIG
     int prctl(int option, unsigned long argument)
 
+cdef extern from "Python.h":
+    int PyGC_Disable()
+
 cdef long PID = scoreboard.PID, RETURNED = scoreboard.RETURNED
 
 
@@ -72,6 +75,7 @@ cdef class LightWorker:
             _exit(1)
 
     cdef serve(self):
+        PyGC_Disable()  # see baggage.py
         signal(SIGINT, SIG_IGN)
         signal(SIGTERM, SIG_DFL)
         try:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import wait as wait_for_input
 
+from shmcons.live.baggage import left_behind
 from shmcons.live.job import Job
 from shmcons.live.lifetime import end_children, fork_child, fork_hog, refusing_more_processes
 from shmcons.live.light import LightWorker
@@ -61,11 +62,12 @@ class Pool:
     def hire_light(self, entrants: Sequence[Entrant], stage: Stage, tick: Callable[[], object]) -> None:
         """All are prepared before the first fork, since each page that we change after it is copied."""
         workers = [light_worker(self.board, self._wires, stage, *each) for each in enumerate(entrants)]
-        for first in range(0, len(workers), _FORKS_BETWEEN_TICKS):
-            with refusing_more_processes():
-                self.workers.update(map(LightWorker.fork, workers[first : first + _FORKS_BETWEEN_TICKS]))
-            self.heed()
-            tick()
+        with left_behind():
+            for first in range(0, len(workers), _FORKS_BETWEEN_TICKS):
+                with refusing_more_processes():
+                    self.workers.update(map(LightWorker.fork, workers[first : first + _FORKS_BETWEEN_TICKS]))
+                self.heed()
+                tick()
 
     def start_hogs(self, count: int) -> None:
         for _ in range(count):

@@ -1,5 +1,6 @@
 """The verdict on a run, over every attempt at every seat."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from shmcons.algorithms.base import Judged, Snapshot
@@ -49,10 +50,6 @@ def find_failure(attempts: Sequence[Attempt]) -> str | None:
 
 def overlap(attempts: Sequence[Attempt]) -> int:
     """The most processes that were inside the protocol at once."""
-    changes = [(attempt.entered, 1) for attempt in attempts if attempt.left > attempt.entered]
-    changes += [(attempt.left, -1) for attempt in attempts if attempt.left > attempt.entered]
-    inside, most = 0, 1
-    for _, change in sorted(changes):
-        inside += change
-        most = max(most, inside)
-    return most
+    inside = [attempt for attempt in attempts if attempt.left > attempt.entered]
+    entries, exits = sorted([each.entered for each in inside]), sorted([each.left for each in inside])
+    return max([1, *(count - bisect_right(exits, time) for count, time in enumerate(entries, 1))])

@@ -68,7 +68,10 @@ cdef class Holder(Tap):
 
     cpdef take_part(self)
     cdef conclude(self, bint returned, result, error)
+
+    @cython.final
     cdef inline int count(self, long address, long is_store) except -1
+
     cdef int commit(self, long address, unsigned long bits) except -1
     cdef step(self, str kind, long address, long is_store)
     cdef unsigned long view(self, long address) except? 0

@@ -23,11 +23,12 @@ from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
 from shmcons.sim.driver import SimulatedDriver
-from shmcons.sim.fiber import Fiber, Stacks
+from shmcons.sim.fiber import Fiber
 from shmcons.sim.listening import Listening
 from shmcons.sim.pickers import Picker
 from shmcons.sim.scheduler import FENCE, LOAD, STORE, Scheduler, SeesValues, View
 from shmcons.sim.schedules import Blind
+from shmcons.sim.spare_stacks import borrow_stacks, return_stacks
 
 BUFFER_CAPACITY = 56  # as on recent x86-64 cores
 STEPS_BETWEEN_REPORTS = 1 << 16
@@ -94,7 +95,7 @@ class Simulation:
         if isinstance(scheduler, SeesValues):
             scheduler.word, scheduler.memory = self.word, memoryview(self.raw).toreadonly().cast("Q")
         self.runnable = scheduler.view.runnable
-        self.stacks = Stacks(procs) if setup.compiled is not None and self.journal is None else None
+        self.stacks = borrow_stacks(procs) if setup.compiled is not None and self.journal is None else None
         self.threads = [greenlet(self.occupy) for _ in range(0 if self.stacks else procs)]
         self.resume = [thread.switch for thread in self.threads]
         self.seated: list[Any] = [None] * procs  # on fibers: each seat's present holder
@@ -128,6 +129,8 @@ class Simulation:
         traces = [holder.trace() for holder in self.holders] if self.trace else None
         self.holders.clear()  # they refer to us, and a cycle would wait for the collector
         self.seated.clear()
+        if self.stacks is not None:
+            return_stacks(self.stacks)
         seconds, warning = time.perf_counter() - began, self.scheduler.warning
         return Outcome(attempts, traces, bytes(self.raw), seconds, warning=warning, events=self.events)
 

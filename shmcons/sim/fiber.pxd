@@ -38,7 +38,7 @@ cdef extern from * nogil:
 @cython.final
 cdef class Stacks:
     cdef char *start
-    cdef size_t size
+    cdef readonly long count
 
 
 @cython.final

@@ -11,6 +11,8 @@ from shmcons.registers.port import Proposer
 class Stacks:
     """One for each seat."""
 
+    count: int
+
     def __init__(self, count: int) -> None:
         raise NotImplementedError("only the compiled engine has fibers")
 

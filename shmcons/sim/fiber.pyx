@@ -28,12 +28,12 @@ cdef class Stacks:
         cdef void *start = mmap(NULL, count * STACK_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0)
         if start == MAP_FAILED:
             raise MemoryError
-        self.start, self.size = <char *>start, count * STACK_BYTES
-        madvise(start, self.size, MADV_NOHUGEPAGE)  # only the top page of each is ever touched
+        self.start, self.count = <char *>start, count
+        madvise(start, count * STACK_BYTES, MADV_NOHUGEPAGE)  # only the top page of each is ever touched
 
     def __dealloc__(self):
         if self.start:
-            munmap(self.start, self.size)
+            munmap(self.start, self.count * STACK_BYTES)
 
 
 cdef long live(Fiber fiber) except -1 nogil:
@@ -66,7 +66,7 @@ cdef class Fiber(Tap):
     def __init__(self, Stacks stacks not None, Proposer proposer not None, long words, entrant, bint fences):
         self.stacks, self.proposer, self.fences = stacks, proposer, fences
         self.bit, self.seat, self.state = entrant.input, entrant.seat, entrant.seed
-        if not 0 <= self.seat < <long>(stacks.size // STACK_BYTES):
+        if not 0 <= self.seat < stacks.count:
             raise ValueError(f"there is no stack for seat {self.seat}")
         self.port = Port(tap=self, size=words)
         cdef void **top = <void **>(stacks.start + (self.seat + 1) * STACK_BYTES) - 4

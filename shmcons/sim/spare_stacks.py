@@ -1,0 +1,22 @@
+"""One run's stacks serve the next. Faulting in new ones costs a short run a tenth of its time."""
+
+from collections import deque
+from contextlib import suppress
+
+from shmcons.sim.fiber import Stacks
+
+_MOST_KEPT = 1024  # 4 MB, and 128 MB of address space
+_spare: deque[Stacks] = deque(maxlen=1)
+
+
+def borrow_stacks(count: int) -> Stacks:
+    with suppress(IndexError):
+        if (stacks := _spare.pop()).count >= count:
+            return stacks
+    return Stacks(count)
+
+
+def return_stacks(stacks: Stacks) -> None:
+    """Every fiber on them must be closed."""
+    if stacks.count <= _MOST_KEPT:
+        _spare.append(stacks)
