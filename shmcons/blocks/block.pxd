@@ -2,6 +2,9 @@
 from shmcons.blocks.kernel cimport Descriptor, map_file
 
 
+cdef _require_private(owner, long mode, path)
+
+
 cdef class Block:
     cdef dict __dict__  # for _descriptor: with no GIL, replacing a C field would free it under a reader
     cdef object _user, _file, __weakref__

@@ -15,6 +15,7 @@ DIRECTORY = "/dev/shm"
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 _NO_FILE = (errno.ELOOP, errno.EISDIR, errno.ENXIO, errno.ESPIPE)  # a link, a directory, a socket, a pipe
 _LARGE = 16 << 20  # bytes
+_OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
 _BY_NAME = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -24,19 +25,10 @@ class Block:
     The mapping needs no descriptor. Seats do, and if the program has closed ours, the name gives another.
     """
 
-    def __init__(
-        self,
-        descriptor: Descriptor,
-        path: str,
-        header: Header,
-        *,
-        populate: bool = False,
-        status: os.stat_result | None = None,
-    ) -> None:
+    def __init__(self, descriptor: Descriptor, path: str, header: Header, *, populate: bool = False) -> None:
         """Takes over `descriptor`. `populate` maps every page now, in place of one fault each later."""
         self._descriptor = descriptor
-        status = status or os.fstat(descriptor.fileno())
-        self._user, self._file = status.st_uid, (status.st_dev, status.st_ino)  # mapped, so never reused
+        self._file, self._user, _, _ = descriptor.status()  # mapped, so the inode is never reused
         self._may_have_name = path.startswith(DIRECTORY)
         self.path = path
         self.header = header
@@ -100,7 +92,7 @@ class Block:
         """Three times as fast as through /proc."""
         if self._may_have_name:
             try:
-                if descriptor.open(self.path, _BY_NAME).file() == self._file:
+                if descriptor.open(self.path, _BY_NAME).status()[0] == self._file:
                     return True
             except OSError as error:
                 if error.errno not in (errno.ENOENT, *_NO_FILE):
@@ -142,9 +134,9 @@ def attach(path: str, *, populate: bool = False) -> Block:
     descriptor: Any = Descriptor()
     try:
         descriptor.open(path, os.O_RDWR if path.startswith("/proc/") else _BY_NAME)
-        status = _private(os.fstat(descriptor), path)
-        header = read_header(descriptor, status.st_size, path)
-        return Block(descriptor, path, header, populate=populate, status=status)
+        _, owner, mode, size = descriptor.status()
+        _require_private(owner, mode, path)
+        return Block(descriptor, path, read_header(descriptor, size, path), populate=populate)
     except FileNotFoundError:
         raise MissingBlockError(f"there is no block at {path}") from None
     except PermissionError:
@@ -177,11 +169,10 @@ def failure(action: str, error: OSError) -> BlockError:
     return BlockError(f"cannot {action}: {error.strerror}")
 
 
-def _private(status: os.stat_result, path: str) -> os.stat_result:
-    if status.st_uid != os.geteuid():
-        raise BlockError(f"{path} belongs to another user (uid {status.st_uid}); use another name")
-    if not stat.S_ISREG(status.st_mode):
+def _require_private(owner: int, mode: int, path: str) -> None:
+    if owner != os.geteuid():
+        raise BlockError(f"{path} belongs to another user (uid {owner}); use another name")
+    if not stat.S_ISREG(mode):
         raise foreign(path)
-    if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+    if mode & _OTHERS_WRITE:
         raise BlockError(f"other users can write to {path}; make it private again with chmod 600")
-    return status

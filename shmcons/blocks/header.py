@@ -79,11 +79,12 @@ def read_header(descriptor: Any, size: int, path: str) -> Header:
     if version != VERSION or zlib.crc32(data[_STAMP.size : length]) != checksum:
         raise _damaged(path, "damaged in its header")
     name = data[_FIXED : _FIXED + name_bytes].decode("utf-8", "surrogatepass")
-    header = Header(block_id, words, name, data[_FIXED + name_bytes : length], _round_up(length))
-    if size != header.block_bytes:
-        change = "truncated" if size < header.block_bytes else "extended"
-        raise _damaged(path, f"{change} from {header.block_bytes} to {size} bytes")
-    return header
+    offset = _round_up(length)
+    if size != (expected := offset + 8 * words):
+        change = "truncated" if size < expected else "extended"
+        raise _damaged(path, f"{change} from {expected} to {size} bytes")
+    # Header() itself is a Python frame.
+    return tuple.__new__(Header, (block_id, words, name, data[_FIXED + name_bytes : length], offset))
 
 
 def foreign(path: str) -> BlockError:
@@ -91,7 +92,7 @@ def foreign(path: str) -> BlockError:
 
 
 def _round_up(length: int) -> int:
-    return -(-length // _CACHE_LINE) * _CACHE_LINE
+    return (length + _CACHE_LINE - 1) // _CACHE_LINE * _CACHE_LINE
 
 
 def _damaged(path: str, how: str) -> BlockError:

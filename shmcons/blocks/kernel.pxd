@@ -8,6 +8,7 @@ cdef class Descriptor:
 
     cpdef bint is_ours(self) noexcept
     cpdef int fileno(self) except -1
+    cpdef tuple status(self)
     cpdef bint try_lock(self, long start, long count) except -1
     cpdef unlock(self)
     cpdef long lock_over(self, long byte) except -2

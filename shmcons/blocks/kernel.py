@@ -65,10 +65,10 @@ class Descriptor:
 
     __index__ = fileno
 
-    def file(self) -> tuple[int, int]:
-        """The device and the inode."""
+    def status(self) -> tuple[tuple[int, int], int, int, int]:
+        """The device and inode, the owner, the mode and the size. os.fstat takes far longer to build."""
         status = os.fstat(self.fileno())
-        return status.st_dev, status.st_ino
+        return (status.st_dev, status.st_ino), status.st_uid, status.st_mode, status.st_size
 
     def try_lock(self, start: int, count: int) -> bool:
         """Write-lock bytes for this open file description, without waiting. A count of 0 has no end."""

@@ -75,11 +75,11 @@ cdef class Descriptor:
     def __index__(self):
         return self.fileno()
 
-    def file(self):
+    cpdef tuple status(self):
         cdef struct_stat status
         if fstat(self.fileno(), &status) < 0:
             PyErr_SetFromErrno(OSError)
-        return status.st_dev, status.st_ino
+        return (status.st_dev, status.st_ino), status.st_uid, status.st_mode, status.st_size
 
     cpdef bint try_lock(self, long start, long count) except -1:
         cdef flock request = span(F_WRLCK, start, count)
