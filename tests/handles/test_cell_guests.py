@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 from agreement_support import Child, before_line, file_of, fresh_name, struck_at
@@ -152,6 +152,7 @@ def test_a_child_forked_while_acquiring_never_shares_the_term(name):
         def fork():
             children.append(os.fork())
             if children == [0]:
+                signal.alarm(60)  # in case the parent fails first
                 go.wait()
 
         try:
@@ -239,6 +240,27 @@ def test_every_real_interrupt_reaches_the_caller_and_leaves_no_term(name):
         return len(ignored), held
 
     assert Child(interrupted).result() == (0, 0)
+
+
+@compiled
+def test_a_with_that_is_abandoned_after_entering_releases(name):
+    term = Lease(name, None).acquire()
+    leave = term.__exit__
+    term.__enter__()
+    assert not term.lost
+    del leave  # as CPython 3.14 does if a signal handler raises here
+    assert term.lost
+
+
+def test_nothing_else_that_is_dropped_ends_a_term(name):
+    term = Lease(name, None).acquire()
+    assert callable(term.__exit__)
+    ExitStack().enter_context(term)
+    assert callable(term.__exit__)
+    assert not term.lost
+    with ExitStack() as stack:
+        stack.enter_context(term)
+    assert term.lost
 
 
 USES = {

@@ -9,11 +9,23 @@ cdef class Tenure:
     cdef public object pulse, seat, presence, version, token
     cdef object pid
     cdef bint ended
+    cdef readonly long entries
 
     cpdef end(self)
 
 
 @cython.final
-cdef class Term:
+@cython.no_gc_clear  # __dealloc__ needs the tenure
+cdef class Exit:
     cdef Tenure _tenure
+    cdef long _earlier_entries
+
+
+cdef class ExitMethod:
+    pass
+
+
+@cython.final
+cdef class Term:
+    cdef readonly Tenure _tenure
     cdef object __weakref__

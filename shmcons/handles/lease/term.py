@@ -1,6 +1,7 @@
 """One term of a lease. This is compiled so that no signal handler runs inside it: `with` always releases."""
 
 import os
+from collections.abc import Callable
 
 from shmcons.blocks.seats import Claim
 from shmcons.errors import LeaseLost
@@ -19,7 +20,7 @@ class Tenure:
         self.view, self.owner = view, owner
         self.seat_claim, self.presence_claim = Claim(view.block), Claim(view.block)
         self.pulse: Pulse | None = None
-        self.seat = self.presence = self.version = self.token = 0
+        self.seat = self.presence = self.version = self.token = self.entries = 0
 
     def keep(self) -> "Term":
         _tenures.add(self)
@@ -44,6 +45,32 @@ class Tenure:
                 self.pulse.stop()
             self.seat_claim.release()  # last: the next holder of the seat beats in the same word
             _tenures.discard(self)
+
+
+class Exit:
+    """What `with` looks up before it enters a term, and calls when it leaves.
+
+    CPython 3.14 can raise a signal handler's exception just after `__enter__`, and then drops this uncalled.
+    """
+
+    def __init__(self, tenure: Tenure) -> None:
+        self._tenure, self._earlier_entries = tenure, tenure.entries
+
+    def __call__(self, *_: object) -> None:
+        self._tenure.end()
+
+    def __dealloc__(self) -> None:
+        if self._tenure.entries > self._earlier_entries and not self._tenure.ended:
+            self._tenure.end()
+
+
+class ExitMethod:
+    def __get__(self, term: "Term | None", owner: object) -> Callable[..., None]:
+        return _exit_unbound if term is None else Exit(term._tenure)
+
+
+def _exit_unbound(term: "Term", *_: object) -> None:
+    term.release()
 
 
 class Term:
@@ -74,10 +101,10 @@ class Term:
         self._tenure.end()
 
     def __enter__(self) -> "Term":
+        self._tenure.entries += 1
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._tenure.end()
+    __exit__ = ExitMethod()
 
     async def __aenter__(self) -> "Term":
         return self
