@@ -1,6 +1,7 @@
 """A sweep's file, as CSV or JSON. It is whole at every moment, and a sweep resumes from its rows."""
 
 import csv
+import math
 import os
 import re
 import time
@@ -125,6 +126,8 @@ def _typed(cells: Row, number: int) -> Row:
             text = text.replace(",", ".")
         try:
             row[column] = kind(text) if text or column == "constants" else None
+            if kind is float and not math.isfinite(row[column] or 0):
+                raise ValueError(text)
         except ValueError:
             if is_run:
                 raise ValueError(f"row {number} has {text!r} for {column}") from None

@@ -67,6 +67,14 @@ def test_whole_numbers_may_come_back_from_pandas_with_a_point(tmp_path):
     assert command_json(*SMALL, "--out", path)["rows"] == rows
 
 
+@pytest.mark.parametrize("cell", ["n/a", "nan", "inf"])
+def test_a_cell_that_is_no_number_is_named(tmp_path, cell):
+    path = tmp_path / "table.json"
+    first, *rest = command_json(*SMALL, "--out", path)["rows"]
+    path.write_text(json.dumps([{**first, "seconds": cell}, *rest]))
+    assert f"row 1 has '{cell}' for seconds" in refusal(*SMALL, "--out", path)
+
+
 def test_another_file_is_refused_and_left_alone(tmp_path):
     (path := tmp_path / "table.csv").write_text("name,age\nx,3\n")
     assert "no column 'procs'" in refusal(*SMALL, "--out", path)
