@@ -1,13 +1,25 @@
 """What many tests need: the command as a user runs it, and patience."""
 
 import json
+import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "shmcons"]
+
+needs_gil = pytest.mark.skipif(
+    bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="interpreted, sharing memory needs the GIL"
+)
+
+
+def copy_unbuilt(folder):
+    shutil.copytree(ROOT / "shmcons", folder / "shmcons", ignore=shutil.ignore_patterns("*.so"))
 
 
 def command(*arguments, **options):

@@ -1,11 +1,10 @@
 """What macOS and Windows get: an unbuilt package, on a Python that lacks all that is Linux's."""
 
 import os
-import shutil
 import subprocess
 import sys
 
-from support import ROOT
+from support import ROOT, copy_unbuilt
 
 DISGUISE = """
 import mmap, os, select, signal, sys
@@ -31,7 +30,7 @@ shmcons.linux.IS_LINUX = False
 
 
 def test_simulating_and_checking_work_and_the_rest_refuses(tmp_path):
-    shutil.copytree(ROOT / "shmcons", tmp_path / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    copy_unbuilt(tmp_path)
     (tmp_path / "sitecustomize.py").write_text(DISGUISE)
     done = subprocess.run(
         [sys.executable, ROOT / "scripts/ports/portable.py", "--without-linux"],

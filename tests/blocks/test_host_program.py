@@ -6,7 +6,6 @@ import os
 import random
 import resource
 import runpy
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from contextlib import suppress
 
 import pytest
 from agreement_support import PACKAGE, Child, before_line, close_shortcut, file_of, fresh_name, python
+from support import copy_unbuilt, needs_gil
 
 from shmcons import Agreement, BlockError, Consensus, Error, Monitor, SeatError, decide
 from shmcons.blocks.block import attach
@@ -313,8 +313,9 @@ def test_a_32_bit_python_is_refused(monkeypatch):
         interpreted["check_machine"]()
 
 
+@needs_gil
 def test_the_interpreted_engine_keeps_the_same_promises(tmp_path):
-    shutil.copytree(PACKAGE, tmp_path / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    copy_unbuilt(tmp_path)
     chosen = "daemonised or number or outlasts or standard_stream or port_is_dead or change_of_user or reused"
     line = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)

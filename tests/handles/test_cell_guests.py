@@ -6,7 +6,6 @@ The last test runs the others again interpreted, where the protocol's own lines 
 import itertools
 import os
 import random
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from agreement_support import Child, before_line, file_of, fresh_name, struck_at
 from cell_support import Flag, add_one, state_of
-from support import ROOT
+from support import ROOT, copy_unbuilt, needs_gil
 
 from shmcons import BlockError, Cell, Error, Lease, once
 from shmcons.blocks.named import open_named
@@ -293,8 +292,9 @@ def test_a_flipped_bit_gives_an_answer_or_an_error(name, kind):
 
 
 @compiled
+@needs_gil
 def test_all_of_that_holds_in_an_unbuilt_checkout(tmp_path):
-    shutil.copytree(ROOT / "shmcons", tmp_path / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    copy_unbuilt(tmp_path)
     others = [
         f"{ROOT}/tests/handles/test_{each}"
         for each in (

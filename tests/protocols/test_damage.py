@@ -1,13 +1,12 @@
 """Any word in a register gives a bit or a shmcons.Error: no crash, stray store or endless loop."""
 
-import shutil
 import subprocess
 import sys
 from array import array
 from random import Random
 
 import pytest
-from support import ROOT
+from support import ROOT, copy_unbuilt
 
 import shmcons
 from shmcons.protocols.binary.registry import BUILT_IN, build
@@ -67,7 +66,7 @@ def test_damage_to_any_region_gives_a_bit_or_an_error(protocol, sizes):
 
 
 def test_so_it_does_when_interpreted_where_words_do_not_wrap(tmp_path):
-    shutil.copytree(ROOT / "shmcons", tmp_path / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    copy_unbuilt(tmp_path)
     source = f"""if True:
         import runpy, sys
         sys.path.append({str(ROOT / "tests")!r})

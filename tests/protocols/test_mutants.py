@@ -5,7 +5,7 @@ import runpy
 import shutil
 
 import pytest
-from support import ROOT, command_json
+from support import ROOT, command_json, copy_unbuilt
 
 TABLES = [runpy.run_path(str(path)) for path in sorted((ROOT / "tests/mutants").glob("*.py"))]
 # The fences whose comment says "mutant NAME": the check that needs each, and what it then finds.
@@ -27,7 +27,7 @@ def marked_fences():
 def original(tmp_path_factory):
     """A copy that passes, and leaves its bytecode for the mutants."""
     home = tmp_path_factory.mktemp("original")
-    shutil.copytree(ROOT / "shmcons", home / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    copy_unbuilt(home)
     found = command_json("check", "write-once", "race", "--quick", cwd=home)
     assert (found["verdict"], found["engine"]) == ("holds", "interpreted")
     return home / "shmcons"

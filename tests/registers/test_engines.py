@@ -2,12 +2,11 @@
 
 import platform
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
-from support import ROOT, command, command_json
+from support import ROOT, command, command_json, copy_unbuilt, needs_gil
 
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.registers.port import ENGINE, Port
@@ -19,7 +18,7 @@ x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-
 @pytest.fixture(scope="module")
 def unbuilt(tmp_path_factory):
     home = tmp_path_factory.mktemp("unbuilt")
-    shutil.copytree(ROOT / "shmcons", home / "shmcons", ignore=shutil.ignore_patterns("*.so"))
+    copy_unbuilt(home)
     return home
 
 
@@ -32,6 +31,7 @@ def test_the_suite_runs_compiled():
     assert ENGINE == "compiled"
 
 
+@needs_gil
 def test_an_unbuilt_checkout_runs_and_says_that_it_is_interpreted(unbuilt):
     done = command("--procs", 4, cwd=unbuilt)
     assert (done.returncode, done.stderr) == (0, "")
