@@ -12,10 +12,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "shmcons"]
+HAS_NO_GIL = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
-needs_gil = pytest.mark.skipif(
-    bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="interpreted, sharing memory needs the GIL"
-)
+needs_gil = pytest.mark.skipif(HAS_NO_GIL, reason="interpreted, sharing memory needs the GIL")
 
 
 def copy_unbuilt(folder):

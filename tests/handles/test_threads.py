@@ -4,12 +4,12 @@ import os
 import secrets
 import subprocess
 import sys
-import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from support import HAS_NO_GIL
 
 import shmcons
 from shmcons.blocks.kernel import Descriptor
@@ -17,7 +17,6 @@ from shmcons.blocks.named import open_named, path_of
 from shmcons.blocks.seats import Claim, is_held
 
 THREADS = 4
-HAS_NO_GIL = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 ROUNDS = 1000 if HAS_NO_GIL else 100
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, command, command_json, copy_unbuilt, needs_gil
+from support import HAS_NO_GIL, ROOT, command, command_json, copy_unbuilt, needs_gil
 
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.registers.port import ENGINE, Port
@@ -63,6 +63,7 @@ def test_both_engines_leave_the_same_real_memory(unbuilt):
 
 
 @x86_only
+@pytest.mark.skipif(HAS_NO_GIL, reason="Python's own reference counts are locked instructions")
 def test_the_machine_code_has_fences_and_no_read_modify_write():
     binaries = [
         path for part in ("registers", "protocols") for path in (ROOT / "shmcons" / part).rglob("*.so")
