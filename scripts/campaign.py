@@ -1,3 +1,4 @@
+#!/usr/bin/env python
 """The long campaigns behind the docs. Each prints JSON, and exits 1 on a failure."""
 
 import argparse

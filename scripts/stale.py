@@ -1,3 +1,4 @@
+#!/usr/bin/env python
 """Exit 1 if a compiled module is missing or older than its sources."""
 
 import sys
