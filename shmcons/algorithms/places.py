@@ -7,15 +7,12 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import accumulate
 from types import FrameType
 from typing import NamedTuple
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _LIBRARIES = os.path.dirname(traceback.__file__) + os.sep
-_ALGORITHMS = tuple(
-    os.path.join(_PACKAGE, *part.split("/"), "")
-    for part in ("examples", "protocols/binary", "protocols/values", "timeliness", "lab/checks")
-)
 
 
 class Place(NamedTuple):
@@ -72,8 +69,15 @@ def _place(file: str, line: int) -> Place:
 
 @cache
 def _is_machinery(file: str) -> bool:
-    if file.startswith(("<frozen ", "shmcons/")) or file.endswith(
-        "contextlib.py"
-    ):  # compiled code is relative
+    """Whether a file runs algorithms, as a driver does, rather than being part of one."""
+    is_compiled = file.startswith("shmcons/")  # only compiled code has a relative path
+    if is_compiled or file.startswith("<frozen ") or file.endswith("contextlib.py"):
         return True
-    return file.startswith(_PACKAGE) and not file.startswith(_ALGORITHMS)
+    return file.startswith(_PACKAGE) and not _holds_algorithms(file)
+
+
+def _holds_algorithms(file: str) -> bool:
+    """A package of ours says so itself, with `HOLDS_ALGORITHMS = True`, so that it can be moved."""
+    folders = file.removeprefix(_PACKAGE).split(os.sep)[:-1]
+    packages = accumulate(folders, "{}.{}".format, initial="shmcons")
+    return any(getattr(sys.modules.get(package), "HOLDS_ALGORITHMS", False) for package in packages)

@@ -47,3 +47,5 @@ __all__ = [
     "Splitter",
     "SplitterDoorFirst",
 ]
+
+HOLDS_ALGORITHMS = True  # so its lines are shown as an algorithm's (algorithms/places.py)

@@ -1,1 +1,3 @@
 """Consensus on a bit."""
+
+HOLDS_ALGORITHMS = True  # so its lines are shown as an algorithm's (algorithms/places.py)
