@@ -12,9 +12,9 @@ import random
 import statistics
 from typing import Any
 
-from shmcons.lab.timeliness.watch import Fault, watch
 from shmcons.live.lifetime import end_children, fork_hog
-from shmcons.timeliness.settings import monitor_settings
+from shmcons.protocols.timeliness.settings import monitor_settings
+from shmcons.tools.timeliness.watch import Fault, watch
 
 
 def failover(settings: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:

@@ -17,7 +17,7 @@ import shmcons
 from shmcons.arguments import whole
 from shmcons.files import check_writable
 from shmcons.registers.port import ENGINE
-from shmcons.report.terminal import say, table
+from shmcons.render.terminal import say, table
 
 PARTS = ("solo", "simulator", "work", "agreement", "update", "takeover", "overheads")
 _WORK_SEEDS = {64: 9, 65: 9, 256: 3, 1024: 3}

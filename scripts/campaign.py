@@ -15,10 +15,10 @@ from typing import Any
 from claims.race import reach_the_race
 
 import shmcons
-from shmcons.lab.mix import draw_constants, draw_faults, draw_inputs
-from shmcons.lab.report import is_mixed
 from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
+from shmcons.runs.report import is_mixed
 from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS, schedule_text
+from shmcons.tools.stress.mix import draw_constants, draw_faults, draw_inputs
 
 
 def simulate_mixes(only: str | None, seeds: range) -> Counter[str]:

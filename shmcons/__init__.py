@@ -24,18 +24,18 @@ if TYPE_CHECKING:
     from shmcons.handles.lease import Lease, Term
     from shmcons.handles.monitor import Monitor
     from shmcons.handles.once import once, once_async
-    from shmcons.lab.attack import attack
-    from shmcons.lab.check import check
-    from shmcons.lab.odds import odds
-    from shmcons.lab.recording import replay
-    from shmcons.lab.report import Report
-    from shmcons.lab.run import consensus, run
-    from shmcons.lab.simulate import simulate
-    from shmcons.lab.stress import stress
-    from shmcons.lab.sweep_report import sweep
     from shmcons.protocols.binary.constants import Constants
     from shmcons.registers.layout import Layout
+    from shmcons.render.recording import replay
+    from shmcons.runs.report import Report
+    from shmcons.runs.run import consensus, run
+    from shmcons.runs.simulate import simulate
     from shmcons.sim.scheduler import Scheduler, SeesValues
+    from shmcons.tools.attack.search import attack
+    from shmcons.tools.check.run import check
+    from shmcons.tools.odds.run import odds
+    from shmcons.tools.stress.run import stress
+    from shmcons.tools.sweep.run import sweep
 
 __all__ = [
     "Agreement",
@@ -87,15 +87,15 @@ _HOMES = {
     "handles.lease": ("Lease", "Term"),
     "handles.monitor": ("Monitor",),
     "handles.once": ("once", "once_async"),
-    "lab.attack": ("attack",),
-    "lab.check": ("check",),
-    "lab.odds": ("odds",),
-    "lab.recording": ("replay",),
-    "lab.report": ("Report",),
-    "lab.run": ("consensus", "run"),
-    "lab.simulate": ("simulate",),
-    "lab.stress": ("stress",),
-    "lab.sweep_report": ("sweep",),
+    "tools.attack.search": ("attack",),
+    "tools.check.run": ("check",),
+    "tools.odds.run": ("odds",),
+    "render.recording": ("replay",),
+    "runs.report": ("Report",),
+    "runs.run": ("consensus", "run"),
+    "runs.simulate": ("simulate",),
+    "tools.stress.run": ("stress",),
+    "tools.sweep.run": ("sweep",),
     "protocols.binary.constants": ("Constants",),
     "registers.layout": ("Layout",),
     "sim.scheduler": ("Scheduler", "SeesValues"),

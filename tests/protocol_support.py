@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from shmcons.lab.plan import choose_entrants
+from shmcons.catalogue.setups import from_instance
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import Instance, build
-from shmcons.protocols.setups import from_instance
 from shmcons.registers.port import Port
+from shmcons.runs.plan import choose_entrants
 from shmcons.sim.engine import Simulation
 from shmcons.sim.registry import make_scheduler
 

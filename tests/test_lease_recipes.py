@@ -17,7 +17,7 @@ from agreement_support import file_of
 from support import eventually
 from test_recipes import get, lay_out, place  # noqa: F401
 
-from shmcons.lab.survey import survey
+from shmcons.handles.survey import survey
 
 # ruff: noqa: F811  # each test's `place` is the imported fixture
 

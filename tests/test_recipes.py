@@ -17,7 +17,7 @@ import pytest
 from agreement_support import file_of
 from support import ROOT, eventually
 
-from shmcons.lab.survey import survey
+from shmcons.handles.survey import survey
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ from shmcons.blocks.block import DIRECTORY
 from shmcons.live.lifetime import end_children, fork_child
 from shmcons.protocols.values.reduction import Instances
 from shmcons.registers.port import ENGINE
-from shmcons.report.terminal import say, table
+from shmcons.render.terminal import say, table
 
 YARDSTICK = "symlink"
 TARGETS = {"shmcons slot, conciliator": 1.0, "shmcons decide": 4.0}  # most wall time, against the yardstick

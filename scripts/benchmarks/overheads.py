@@ -10,7 +10,7 @@ from typing import Any
 
 import shmcons
 from benchmarks.spread import spread
-from shmcons.report.terminal import say, table
+from shmcons.render.terminal import say, table
 
 _IN_USE = ("AnonPages", "Shmem", "PageTables", "KernelStack", "SUnreclaim")
 _STARTS = {

@@ -10,7 +10,7 @@ from typing import Any
 
 import shmcons
 from benchmarks.spread import spread
-from shmcons.report.terminal import say, table
+from shmcons.render.terminal import say, table
 
 PROCS = 256
 _THEIR_TRIALS = 60

@@ -17,7 +17,7 @@ import shmcons
 from benchmarks.spread import spread
 from shmcons.protocols.binary.registry import DEFAULT, build
 from shmcons.registers.port import Port
-from shmcons.report.terminal import say, table
+from shmcons.render.terminal import say, table
 
 TRIALS = 7  # in each round, for each side
 

@@ -21,7 +21,7 @@ from benchmarks.spread import spread
 from shmcons.blocks.block import DIRECTORY
 from shmcons.blocks.named import path_of
 from shmcons.live.lifetime import end_children, fork_child
-from shmcons.report.terminal import say, table
+from shmcons.render.terminal import say, table
 
 Acquire = Callable[[str], object]
 """Waits for the lock of this path or name, and gives whatever must be kept to hold it."""

@@ -27,7 +27,7 @@ from benchmarks.spread import spread
 from shmcons.blocks.block import DIRECTORY
 from shmcons.handles.values import decode, encode
 from shmcons.live.lifetime import end_children, fork_child
-from shmcons.report.terminal import say, table
+from shmcons.render.terminal import say, table
 
 Add = Callable[[], int]
 """Adds 1, and gives the new count."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import shmcons
 from claims.page import Study, Tables, markdown
-from shmcons.lab.sweep_table import Row
-from shmcons.measures.bounds import bound
+from shmcons.tools.sweep.table import Row
+from shmcons.traces.bounds import bound
 
 PAPERS, GOSSIP, RIVAL = "aumann-bender", "gossip", "conciliator"
 CAS = "shmcons.examples:CasConsensus"

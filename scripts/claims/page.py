@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
 
-from shmcons.report.terminal import cell
+from shmcons.render.terminal import cell
 
 Tables = dict[str, str]
 

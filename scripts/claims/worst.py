@@ -6,7 +6,7 @@ from statistics import median_low
 
 import shmcons
 from claims.page import Study, Tables, markdown
-from shmcons.report.canvas import new_figure
+from shmcons.render.canvas import new_figure
 
 SEEDS = range(3)
 # For each size, the runs in one search. The conciliator needs no search: lock-step gives it n.

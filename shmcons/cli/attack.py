@@ -6,13 +6,13 @@ from itertools import chain
 from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
 from shmcons.files import check_writable
-from shmcons.lab.attack.search import DEFAULT_SECONDS, MEASURES, attack
-from shmcons.lab.plan import DEFAULT_PROCS, PATTERNS
 from shmcons.registers.memory_model import MEMORY_MODELS
-from shmcons.report import attack as screen
-from shmcons.report.terminal import progress
-from shmcons.report.text import print_json
+from shmcons.render.terminal import progress
+from shmcons.render.text import print_json
+from shmcons.runs.plan import DEFAULT_PROCS, PATTERNS
 from shmcons.sim.registry import schedule_texts
+from shmcons.tools.attack import view as screen
+from shmcons.tools.attack.search import DEFAULT_SECONDS, MEASURES, attack
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

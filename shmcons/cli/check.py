@@ -6,13 +6,20 @@ from shmcons.checker.exploration import DEFAULT_LIMITS
 from shmcons.cli import status
 from shmcons.cli.options import add_json, name, number, path
 from shmcons.files import check_writable, replacing
-from shmcons.lab.check import BUILT_IN_STATES, HOLDS, INCOMPLETE, VIOLATED, limits_for, overall, run_checks
-from shmcons.lab.checks.catalogue import PARTS, choose_checks
+from shmcons.proofs.catalogue import PARTS, choose_checks
 from shmcons.registers.memory_model import MEMORY_MODELS
-from shmcons.report import check as report
-from shmcons.report.page import of_checks
-from shmcons.report.terminal import progress
-from shmcons.report.text import print_json
+from shmcons.render.terminal import progress
+from shmcons.render.text import print_json
+from shmcons.tools.check import view as report
+from shmcons.tools.check.run import (
+    BUILT_IN_STATES,
+    HOLDS,
+    INCOMPLETE,
+    VIOLATED,
+    limits_for,
+    overall,
+    run_checks,
+)
 
 _STATUSES = {HOLDS: status.OK, VIOLATED: status.VIOLATION, INCOMPLETE: status.INCOMPLETE}
 
@@ -76,5 +83,5 @@ def execute(options: argparse.Namespace) -> int:
             status.despite(results[-1].reason if results[-1].broken else None),
             replacing(options.html) as page,
         ):
-            page.write(of_checks(results).html().encode())
+            page.write(report.of_checks(results).html().encode())
     return _STATUSES[overall(results)]

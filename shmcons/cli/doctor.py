@@ -4,9 +4,9 @@ import argparse
 
 from shmcons.cli.options import add_json
 from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain
-from shmcons.lab.doctor import examine
-from shmcons.report import doctor as screen
-from shmcons.report.text import print_json
+from shmcons.render.text import print_json
+from shmcons.tools.doctor import view as screen
+from shmcons.tools.doctor.run import examine
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

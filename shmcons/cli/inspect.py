@@ -4,11 +4,11 @@ import argparse
 
 from shmcons.arguments import whole
 from shmcons.cli.status import OK
+from shmcons.cli.survey_view import document, show_block
 from shmcons.handles.agreement.plan import KIND
 from shmcons.handles.agreement.state import progress
-from shmcons.lab.survey import describe, find
-from shmcons.report.survey import document, show_block
-from shmcons.report.text import print_json
+from shmcons.handles.survey import describe, find
+from shmcons.render.text import print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

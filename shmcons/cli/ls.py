@@ -3,9 +3,9 @@
 import argparse
 
 from shmcons.cli.status import OK, complain
-from shmcons.lab.survey import survey
-from shmcons.report.survey import document, show_list
-from shmcons.report.text import print_json
+from shmcons.cli.survey_view import document, show_list
+from shmcons.handles.survey import survey
+from shmcons.render.text import print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

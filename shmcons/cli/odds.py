@@ -5,10 +5,10 @@ import argparse
 from shmcons.checker.exploration import DEFAULT_LIMITS
 from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, complain
-from shmcons.lab.odds import ADVERSARIES, odds
-from shmcons.report.odds import show
-from shmcons.report.terminal import progress
-from shmcons.report.text import print_json
+from shmcons.render.terminal import progress
+from shmcons.render.text import print_json
+from shmcons.tools.odds.run import ADVERSARIES, odds
+from shmcons.tools.odds.view import show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

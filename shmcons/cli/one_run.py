@@ -8,12 +8,12 @@ from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
 from shmcons.errors import Error
 from shmcons.files import check_writable
-from shmcons.lab.plan import DEFAULT_PROCS, PATTERNS
-from shmcons.lab.report import Report
-from shmcons.report import run as screen
-from shmcons.report.canvas import check_plot
-from shmcons.report.terminal import progress
-from shmcons.report.text import print_json
+from shmcons.render.canvas import check_plot
+from shmcons.render.terminal import progress
+from shmcons.render.text import print_json
+from shmcons.runs import view as screen
+from shmcons.runs.plan import DEFAULT_PROCS, PATTERNS
+from shmcons.runs.report import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> Any:

@@ -3,9 +3,9 @@
 import argparse
 
 from shmcons.cli.status import INCOMPLETE, OK, complain
+from shmcons.cli.value_view import print_value, value_fields
 from shmcons.handles.agreement.handle import Agreement
-from shmcons.report.text import print_json
-from shmcons.report.values import print_value, value_fields
+from shmcons.render.text import print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,11 +3,11 @@
 import argparse
 
 from shmcons.cli.status import OK
+from shmcons.cli.value_view import print_value, value_fields
 from shmcons.handles.agreement.handle import TIMEOUT, propose_once
 from shmcons.handles.agreement.plan import DEFAULTS, wanted_settings
 from shmcons.protocols.binary.registry import BUILT_IN
-from shmcons.report.text import print_json
-from shmcons.report.values import print_value, value_fields
+from shmcons.render.text import print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ import argparse
 from shmcons.arguments import whole
 from shmcons.cli.options import numbers, path, span
 from shmcons.cli.status import OK
-from shmcons.lab.recording import replay
-from shmcons.report.recording import Step, log
-from shmcons.report.text import reader_has_left
+from shmcons.render.listing import Step, log
+from shmcons.render.recording import replay
+from shmcons.render.text import reader_has_left
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 
 from shmcons.cli.status import BAD_INPUT, OK, complain
 from shmcons.errors import BlockError, MissingBlockError
-from shmcons.lab.survey import remove
+from shmcons.handles.survey import remove
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 
 from shmcons.cli import one_run
 from shmcons.cli.options import number, numbers, seconds
-from shmcons.lab.run import YIELD_EVERY, run
+from shmcons.runs.run import YIELD_EVERY, run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 
 from shmcons.cli import one_run
 from shmcons.cli.options import path, word
-from shmcons.lab.simulate import simulate
 from shmcons.registers.memory_model import MEMORY_MODELS
+from shmcons.runs.simulate import simulate
 from shmcons.sim.registry import SCHEDULES, schedule_text
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from shmcons.errors import ViolationError
-from shmcons.report.text import printable
+from shmcons.render.text import printable
 
 OK = 0
 VIOLATION = 1

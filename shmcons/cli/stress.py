@@ -4,10 +4,10 @@ import argparse
 
 from shmcons.cli.options import add_json, add_protocol, number, seconds
 from shmcons.cli.status import INCOMPLETE, INTERRUPTED, OK, VIOLATION, complain
-from shmcons.lab.stress import DEFAULT_SECONDS, stress
-from shmcons.report import stress as screen
-from shmcons.report.terminal import progress
-from shmcons.report.text import print_json
+from shmcons.render.terminal import progress
+from shmcons.render.text import print_json
+from shmcons.tools.stress import view as screen
+from shmcons.tools.stress.run import DEFAULT_SECONDS, stress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

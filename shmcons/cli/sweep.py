@@ -5,15 +5,15 @@ from itertools import chain
 
 from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
-from shmcons.lab.plan import PATTERNS
-from shmcons.lab.report import REAL
-from shmcons.lab.sweep_report import SIZES, sweep
 from shmcons.protocols.binary.registry import DEFAULT
-from shmcons.report import sweep as screen
-from shmcons.report.canvas import check_plot
-from shmcons.report.terminal import progress, say
-from shmcons.report.text import print_json
+from shmcons.render.canvas import check_plot
+from shmcons.render.terminal import progress, say
+from shmcons.render.text import print_json
+from shmcons.runs.plan import PATTERNS
+from shmcons.runs.report import REAL
 from shmcons.sim.registry import schedule_texts
+from shmcons.tools.sweep import view as screen
+from shmcons.tools.sweep.run import SIZES, sweep
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

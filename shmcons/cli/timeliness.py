@@ -5,13 +5,13 @@ from functools import partial
 
 from shmcons.cli import options as flags
 from shmcons.cli.status import OK
-from shmcons.lab.timeliness.watch import Fault, Who, watch
-from shmcons.report import timeliness as report
-from shmcons.report.canvas import check_plot
-from shmcons.report.text import print_json
-from shmcons.report.timeliness_plot import draw
-from shmcons.timeliness.graphs import FAMILIES
-from shmcons.timeliness.settings import monitor_settings
+from shmcons.protocols.timeliness.graphs import FAMILIES
+from shmcons.protocols.timeliness.settings import monitor_settings
+from shmcons.render.canvas import check_plot
+from shmcons.render.text import print_json
+from shmcons.tools.timeliness import view as report
+from shmcons.tools.timeliness.plot import draw
+from shmcons.tools.timeliness.watch import Fault, Who, watch
 
 _SIGNALS = {
     "kill": "SIGKILL a process, as in leader@1",

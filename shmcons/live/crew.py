@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 from shmcons.algorithms.events import INVOKE, KILLED, LEAVE, Event
 from shmcons.arguments import Progress
 from shmcons.errors import IncompleteError
-from shmcons.live import kept_words
 from shmcons.live.driver import NOTES_BYTES, RESULT
 from shmcons.live.job import FAILURE, PROGRESS, Finished, Job
 from shmcons.live.memory_file import memory_file
 from shmcons.live.shipping import load_all
-from shmcons.measures.attempts import STOP, Entrant, Outcome
 from shmcons.registers.port import check_machine
+from shmcons.traces import kept_words
+from shmcons.traces.attempts import STOP, Entrant, Outcome
 
 _LAUNCH = (
     "import sys; sys.path[:] = sys.argv[5:]; "

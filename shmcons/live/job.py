@@ -3,10 +3,10 @@
 import mmap
 from typing import Any, NamedTuple
 
-from shmcons.live.kept_words import ROOM_BYTES
 from shmcons.live.shipping import Parcel
-from shmcons.measures.attempts import Entrant, Outcome
 from shmcons.protocols.binary.constants import Constants
+from shmcons.traces.attempts import Entrant, Outcome
+from shmcons.traces.kept_words import ROOM_BYTES
 
 PROGRESS, ANSWER, FAILURE = range(3)  # the kinds of message that the launcher sends
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from shmcons.live.tracer import Tracer
-from shmcons.measures.attempts import Entrant
 from shmcons.registers.port import Port, Proposer
+from shmcons.traces.attempts import Entrant
 
 
 class LightWorker:

@@ -14,7 +14,7 @@ from shmcons.live.lifetime import end_children, fork_child, fork_hog, refusing_m
 from shmcons.live.light import LightWorker
 from shmcons.live.scoreboard import RUN, Scoreboard
 from shmcons.live.worker import SUCCEED, Stage, Wires, light_worker, serve
-from shmcons.measures.attempts import Entrant
+from shmcons.traces.attempts import Entrant
 
 _FORKS_BETWEEN_TICKS = 64
 _PIPE_BYTES = 1 << 16

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from shmcons.arguments import Progress
 from shmcons.blocks.block import Block
 from shmcons.blocks.owned import create_nameless
+from shmcons.catalogue.setups import set_up
 from shmcons.errors import IncompleteError
 from shmcons.live import scoreboard as word
 from shmcons.live.driver import NOTES_BYTES
 from shmcons.live.job import Finished, Job
 from shmcons.live.pool import Pool
 from shmcons.live.worker import SIGNALS, SUCCEED, Result
-from shmcons.measures.attempts import KILL, STOP, Attempt, Entrant, Outcome
-from shmcons.protocols.setups import set_up
+from shmcons.protocols.timeliness.asynchrony import asynchrony, words_needed
 from shmcons.registers.port import Port
-from shmcons.timeliness.asynchrony import asynchrony, words_needed
+from shmcons.traces.attempts import KILL, STOP, Attempt, Entrant, Outcome
 
 _TICK = 0.05  # seconds between looks at the traces' size, and between reports of progress
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)  # a user may kill a worker too; anything else is a crash

@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from shmcons.live.kept_words import INSTRUCTIONS, MOST_STEPS, UNFINISHED
 from shmcons.live.scoreboard import (
     ENTERED,
     FELL_BACK,
@@ -20,10 +19,11 @@ from shmcons.live.scoreboard import (
     TRACE_CUT,
     TRACES_FULL,
 )
-from shmcons.measures.attempts import Hung
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
+from shmcons.traces.attempts import Hung
+from shmcons.traces.kept_words import INSTRUCTIONS, MOST_STEPS, UNFINISHED
 
 NEVER = 1 << 62
 STEPS_BETWEEN_BEATS = 64

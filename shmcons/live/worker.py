@@ -10,16 +10,16 @@ from typing import NamedTuple, NoReturn
 
 from shmcons.algorithms.places import describe_error
 from shmcons.blocks.block import attach
+from shmcons.catalogue.setups import set_up
 from shmcons.errors import IncompleteError
 from shmcons.live.driver import NOTES_BYTES, RESULT, RealDriver
 from shmcons.live.job import Job
 from shmcons.live.light import LightWorker
 from shmcons.live.scoreboard import PID, RUN, Scoreboard, Sheet
 from shmcons.live.tracer import Tracer
-from shmcons.measures.attempts import KILL, RESTART, STOP, Entrant, Hung
-from shmcons.protocols.setups import set_up
+from shmcons.protocols.timeliness.asynchrony import Pulse
 from shmcons.registers.port import Port
-from shmcons.timeliness.asynchrony import Pulse
+from shmcons.traces.attempts import KILL, RESTART, STOP, Entrant, Hung
 
 SIGNALS = {KILL: signal.SIGKILL, RESTART: signal.SIGKILL, STOP: signal.SIGSTOP}
 SUCCEED = signal.SIGUSR1  # tells a successor that its seat is free

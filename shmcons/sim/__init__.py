@@ -1,1 +1,1 @@
-"""Schedulers that we control: the simulator, its replay files and the exhaustive explorer."""
+"""The simulator, and the schedulers that choose its steps."""

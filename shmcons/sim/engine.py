@@ -16,9 +16,8 @@ from greenlet import getcurrent, greenlet
 from shmcons.algorithms.events import KILLED, Event
 from shmcons.algorithms.places import describe_error
 from shmcons.algorithms.setup import Setup
+from shmcons.catalogue.setups import is_on_a_bit
 from shmcons.errors import IncompleteError
-from shmcons.measures.attempts import Attempt, Entrant, Hung, Outcome
-from shmcons.protocols.setups import is_on_a_bit
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
@@ -29,6 +28,7 @@ from shmcons.sim.pickers import Picker
 from shmcons.sim.scheduler import FENCE, LOAD, STORE, Scheduler, SeesValues, View
 from shmcons.sim.schedules import Blind
 from shmcons.sim.spare_stacks import borrow_stacks, return_stacks
+from shmcons.traces.attempts import Attempt, Entrant, Hung, Outcome
 
 BUFFER_CAPACITY = 56  # as on recent x86-64 cores
 STEPS_BETWEEN_REPORTS = 1 << 16

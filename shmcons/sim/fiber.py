@@ -4,8 +4,8 @@ A compiled protocol holds no Python object while it runs. So it can have a stack
 away from it in a few instructions, and be dropped at any step, which a greenlet cannot.
 """
 
-from shmcons.measures.attempts import Entrant
 from shmcons.registers.port import Proposer
+from shmcons.traces.attempts import Entrant
 
 
 class Stacks:

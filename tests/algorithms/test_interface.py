@@ -11,7 +11,7 @@ from support import command, command_json, refusal
 
 import shmcons
 from shmcons import examples
-from shmcons.lab.checks.reduction import ValueAgreement
+from shmcons.proofs.reduction import ValueAgreement
 
 DRIVERS = pytest.mark.parametrize("driver", [shmcons.simulate, shmcons.run])
 

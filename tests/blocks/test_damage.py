@@ -13,10 +13,10 @@ from agreement_support import Child, close_shortcut, file_of, fresh_name, fresh_
 from shmcons import Agreement, Consensus, Error, Monitor, decide
 from shmcons.blocks.named import open_named
 from shmcons.cli.main import main
+from shmcons.cli.survey_view import document
 from shmcons.handles.agreement.plan import plan_of
-from shmcons.lab.survey import describe
+from shmcons.handles.survey import describe
 from shmcons.protocols.binary.registry import BUILT_IN
-from shmcons.report.survey import document
 
 name = pytest.fixture(fresh_name)
 names = pytest.fixture(fresh_names)

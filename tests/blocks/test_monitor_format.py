@@ -10,7 +10,7 @@ from agreement_support import file_of, fresh_name
 from shmcons import BlockError, Monitor
 from shmcons.blocks.named import open_named
 from shmcons.handles.monitor import describe
-from shmcons.timeliness.settings import monitor_settings, plan_of
+from shmcons.protocols.timeliness.settings import monitor_settings, plan_of
 
 STORED = Path(__file__).parent / "monitor_1"
 SETTINGS = monitor_settings(2, 600, 0.02)

@@ -1,7 +1,7 @@
 import pytest
 from support import command, command_json, refusal
 
-from shmcons.lab.checks.catalogue import CHECKS, PARTS
+from shmcons.proofs.catalogue import CHECKS, PARTS
 
 PROTOCOLS = """
 class Base:

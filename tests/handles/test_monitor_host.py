@@ -175,7 +175,7 @@ def test_beats_go_on_in_the_middle_of_a_call(name, call):
             steps.clear()
             eventually(lambda: len(steps) > 2)
 
-        with before_line(2, wait_for_beats, sys.modules["shmcons.timeliness.broadcast"].__file__):
+        with before_line(2, wait_for_beats, sys.modules["shmcons.protocols.timeliness.broadcast"].__file__):
             call(member)
 
 

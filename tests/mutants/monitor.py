@@ -1,7 +1,7 @@
 """Mutants of the monitor's links and broadcast."""
 
 OVERWRITTEN = "a message was overwritten"
-LINKS, BROADCAST = "timeliness/links.py", "timeliness/broadcast.py"
+LINKS, BROADCAST = "protocols/timeliness/links.py", "protocols/timeliness/broadcast.py"
 
 FENCES = {
     "broadcast-no-join-fence": ("broadcast", OVERWRITTEN),

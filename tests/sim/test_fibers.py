@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 import shmcons
-from shmcons.lab.plan import choose_entrants
-from shmcons.measures.contention import measure
+from shmcons.catalogue.setups import set_up
 from shmcons.protocols.binary.coin import Coin
 from shmcons.protocols.binary.race import Race
 from shmcons.protocols.binary.registry import BUILT_IN
-from shmcons.protocols.setups import set_up
+from shmcons.runs.plan import choose_entrants
 from shmcons.sim.engine import Simulation
 from shmcons.sim.registry import SCHEDULES, make_scheduler
+from shmcons.traces.contention import measure
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)

@@ -4,7 +4,7 @@ import pytest
 from support import command, refusal
 
 import shmcons
-from shmcons.sim.replay import Replay
+from shmcons.traces.replay import Replay
 
 STORED = Path(__file__).with_name("format_1.replay")  # never regenerate it: users hold such files
 TEXT, SHOWN = STORED.read_text(), STORED.with_suffix(".txt").read_text()

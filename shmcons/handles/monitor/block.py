@@ -8,10 +8,10 @@ from shmcons.blocks.named import open_named, require
 from shmcons.blocks.seats import Claim, is_closing, is_held
 from shmcons.errors import BlockError, SeatError
 from shmcons.handles.unpatched import time
+from shmcons.protocols.timeliness.observer import Observer
+from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.settings import CHOSEN, plan_of, recorded_plan
 from shmcons.registers.port import Port
-from shmcons.timeliness.observer import Observer
-from shmcons.timeliness.plan import Plan
-from shmcons.timeliness.settings import CHOSEN, plan_of, recorded_plan
 
 _TRIES, _PAUSE = 1000, 0.001  # replacing a block takes microseconds, unless its replacer is stopped
 

@@ -12,9 +12,9 @@ from shmcons.errors import BlockError, SeatError
 from shmcons.handles.monitor.block import checked_plan, now, take_seat
 from shmcons.handles.monitor.callbacks import Listener, Listeners, Predicates, log
 from shmcons.handles.monitor.threads import Bell, RealThread, Turns
-from shmcons.timeliness.broadcast import Broadcaster, Inbox
-from shmcons.timeliness.member import Member
-from shmcons.timeliness.settings import atom_number, monitor_settings
+from shmcons.protocols.timeliness.broadcast import Broadcaster, Inbox
+from shmcons.protocols.timeliness.member import Member
+from shmcons.protocols.timeliness.settings import atom_number, monitor_settings
 
 MAX_MESSAGE_BYTES = 4096
 

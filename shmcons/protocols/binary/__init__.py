@@ -1,3 +1,1 @@
 """Consensus on a bit."""
-
-HOLDS_ALGORITHMS = True  # so its lines are shown as an algorithm's (algorithms/places.py)

@@ -1,1 +1,0 @@
-"""Experiments on groups of monitors, real and simulated."""

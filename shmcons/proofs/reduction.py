@@ -1,0 +1,110 @@
+"""Agreement on values as an algorithm, which can be searched, simulated and run like any other."""
+
+from collections.abc import Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass
+
+from shmcons.algorithms.agreement import find_disagreement
+from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.port import AlgorithmPort
+from shmcons.algorithms.setup import FAULTS
+from shmcons.errors import ViolationError
+from shmcons.proofs.scenario import UNSEEN, observer
+from shmcons.protocols.binary.cells import ZERO
+from shmcons.protocols.binary.constants import Constants
+from shmcons.protocols.binary.registry import build
+from shmcons.protocols.values.reduction import Instances, Reduction
+from shmcons.registers.layout import Layout
+from shmcons.registers.port import Port
+
+
+@dataclass(frozen=True)
+class Reply:
+    value: bytes
+    won: bool
+
+    def __repr__(self) -> str:
+        return f"{self.value!r}{', and has won' * self.won}"
+
+
+class ValueAgreement(Judged):
+    """A seat's first holder proposes its number in `length` bytes, and its successors propose another value.
+
+    With no `protocol`, a binary instance is one compare-and-swap, which is all that consensus promises.
+    """
+
+    survives, atomics, folded = FAULTS, True, True
+
+    def __init__(
+        self, procs: int, layout: Layout, length: int = 4, peeks: bool = False, protocol: str | None = None
+    ) -> None:
+        self.procs, self.length, self.peeks = procs, length, peeks
+        self.binary = binary = None if protocol is None else build(protocol, procs, Constants())
+        words, propose = (binary.words, binary.propose) if binary else (1, _unused)
+        self.reduction = Reduction(
+            procs, layout, length, lambda count: Instances(layout, count, words, propose)
+        )
+        self.instances = range(layout.words - words * self.reduction.bits, layout.words)
+        if binary:
+            self.max_steps = min(self.max_steps + self.reduction.bits * binary.max_steps, 1 << 62)
+        self.sometimes = {
+            "the shortcut decides": lambda snapshot: (
+                self._winners(snapshot) and not self._contested(snapshot)
+            ),
+            "the last seat wins in the instances": lambda snapshot: (
+                self.value(procs - 1, False) in self._winners(snapshot) and self._contested(snapshot)
+            ),
+            "a successor wins": lambda snapshot: self.value(0, True) in self._winners(snapshot),
+        }
+
+    def value(self, seat: int, successor: bool) -> bytes:
+        letters = bytes([ord("A" if successor else "a") + seat % 26]) + str(seat // 26 or "").encode()
+        return letters.ljust(self.length, letters[:1])
+
+    def inputs(self, seat: int, successor: bool) -> Sequence[Hashable]:
+        return [self.value(seat, successor), *[None] * self.peeks]
+
+    def describe_input(self, input: Hashable) -> str:
+        return "peeks" if input is None else f"proposes {input!r}"
+
+    def process(self, port: AlgorithmPort, seat: int) -> Reply | None:
+        if port.input is None:
+            value = self.reduction.peek(port.raw)
+            return None if value is None else Reply(value, False)
+
+        def compare_and_swap(raw: Port, instance: int, bit: int, seat: int) -> int:
+            return (port.compare_and_swap(self.instances[instance], 0, ZERO + bit) or ZERO + bit) - ZERO
+
+        reduction = copy(self.reduction)
+        if self.binary is None:
+            reduction.propose_bit = compare_and_swap
+        reply = Reply(*reduction.propose(port.raw, port.input, seat))
+        if reply.won and reply.value != port.input:
+            raise ViolationError("a call has won, and another's value was decided")
+        return reply
+
+    def judge(self, snapshot: Snapshot) -> str | None:
+        replies = _replies(snapshot)
+        values = [reply.value for reply in replies]
+        if reason := find_disagreement(values, snapshot.inputs):
+            return reason
+        if sum(reply.won for reply in replies) > 1:
+            return "two calls have won"
+        if not values:
+            return None
+        seen = self.reduction.peek(observer(snapshot))
+        return UNSEEN if seen is None else find_disagreement([*values, seen], snapshot.inputs)
+
+    def _winners(self, snapshot: Snapshot) -> list[bytes]:
+        return [reply.value for reply in _replies(snapshot) if reply.won]
+
+    def _contested(self, snapshot: Snapshot) -> bool:
+        return all(snapshot.words[address] for address in self.instances)
+
+
+def _unused(port: Port, bit: int, seat: int) -> int:
+    raise NotImplementedError("each process brings its own compare-and-swap")
+
+
+def _replies(snapshot: Snapshot) -> list[Reply]:
+    return [reply for reply in (*snapshot.earlier, *snapshot.results) if isinstance(reply, Reply)]

@@ -1,0 +1,1 @@
+"""What every view is made of: text, tables, plots, listings of steps and the HTML page."""

@@ -1,0 +1,58 @@
+"""Which views a recorded run gets, and what its page says of it."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+
+from shmcons.catalogue.binary_words import describe_word
+from shmcons.protocols.binary.registry import BUILT_IN
+from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
+from shmcons.render.listing import heading
+from shmcons.render.page.document import BAD, PLAIN, Page
+from shmcons.render.page.heat import Traces, heat_view
+from shmcons.render.page.steps import is_small, steps_view
+from shmcons.render.recording import Recording
+from shmcons.traces.contention import measure
+from shmcons.traces.moments import WORD_KINDS, Narrator, zeros
+from shmcons.traces.replay import Moment
+
+_ACCESSES = ("load", "store", "buffer", "atomic")
+
+
+def of_recording(recording: Recording) -> Page:
+    about, regions = recording.about, recording.regions
+    if "broken" in about:
+        return Page(heading(recording), BAD, [], steps_view(recording))
+    traces, steps = _traces(recording.moments()), None
+    if is_small(about["procs"], sum(map(len, traces.entries))):
+        steps = steps_view(_decoded(recording) if about["protocol"] in BUILT_IN else recording)
+    contention = measure(traces.entries, traces.entered, regions[-1].stop if regions else 0)
+    return Page(heading(recording), PLAIN, [], steps, heat_view(regions, traces, contention, is_real=False))
+
+
+def _decoded(recording: Recording) -> Recording:
+    """A file of version 1 has no meanings of its own."""
+    narrator = Narrator(recording.regions, describe_word)
+
+    def moments() -> Iterator[Moment]:
+        for each in recording.moments():
+            yield narrator.moment(*each[:5]) if each.kind in WORD_KINDS else each
+
+    about = {**recording.about, "zeros": zeros(recording.regions, describe_word)}
+    return Recording(about, recording.regions, moments)
+
+
+def _traces(moments: Iterable[Moment]) -> Traces:
+    """As the simulator would have traced them."""
+    holders: dict[int, array[int]] = {}
+    traces, now = Traces([], [], []), 0
+    for seat, kind, address, *_ in moments:
+        if kind == "start":
+            holders.pop(seat, None)
+        elif kind in _ACCESSES:
+            if seat not in holders:
+                holders[seat] = array("q")
+                for column, item in zip(traces, (holders[seat], seat, now), strict=True):
+                    column.append(item)
+            now += 1
+            holders[seat].append(now << TIME_SHIFT | address << ADDRESS_SHIFT | (kind != "load"))
+    return traces

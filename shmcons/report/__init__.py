@@ -1,1 +1,0 @@
-"""Rendering only: terminal tables, JSON and plots."""

@@ -1,0 +1,1 @@
+"""One run, real or simulated: from its arguments to its report, and the report's views."""

@@ -1,0 +1,102 @@
+"""One run under a scheduler that we control."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from shmcons.algorithms.places import current_place, place_of
+from shmcons.algorithms.setup import Setup
+from shmcons.arguments import Progress
+from shmcons.catalogue.setups import Protocol, is_on_a_bit
+from shmcons.files import AnyPath
+from shmcons.protocols.binary.constants import Constants, as_constants
+from shmcons.protocols.binary.registry import DEFAULT
+from shmcons.registers.memory_model import uses_store_buffers
+from shmcons.runs.plan import choose_cast, choose_seed
+from shmcons.runs.report import Report, make_report, vouch_for
+from shmcons.sim.engine import Journal, Simulation
+from shmcons.sim.registry import make_scheduler
+from shmcons.sim.scheduler import Scheduler
+from shmcons.traces.moments import Narrator, zeros
+from shmcons.traces.replay import Moment, writing
+from shmcons.traces.traced import traced_moments
+
+
+def simulate(
+    inputs: str | Iterable[int] = "half",
+    *,
+    procs: int | None = None,
+    schedule: str | Scheduler | type[Scheduler] = "random",
+    seed: int | None = None,
+    protocol: Protocol = DEFAULT,
+    constants: Constants | None = None,
+    budget: int | None = None,
+    memory: str = "sc",
+    kill: int = 0,
+    restart: int = 0,
+    trace: bool = True,
+    save: AnyPath | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Run an algorithm one access at a time. The same arguments and seed repeat exactly."""
+    seed = choose_seed(seed)
+    constants = as_constants(constants, budget=budget)
+    setup, entrants = choose_cast(protocol, inputs, procs, constants, seed, kill=kill, restart=restart)
+    name, scheduler = make_scheduler(schedule)
+    tso = uses_store_buffers(memory)
+    expected = 2 * setup.procs * setup.algorithm.typical_steps
+
+    def on_steps(steps: int) -> None:
+        if progress:
+            progress(f"{steps:,} steps", steps, max(expected, 1.1 * steps))
+
+    with ExitStack() as stack:
+        journal = None
+        if save is not None:
+            about = {
+                "protocol": setup.name,
+                "procs": setup.procs,
+                "schedule": name,
+                "memory": memory,
+                "seed": seed,
+                "inputs": [each.input for each in entrants[: setup.procs]] if is_on_a_bit(setup) else [],
+                "constants": setup.constants,
+                "zeros": zeros(setup.regions, setup.algorithm.describe_word),
+            }
+            journal = narrating(
+                setup, tso, stack.enter_context(writing(Path(save).expanduser(), about, setup.regions))
+            )
+        outcome = Simulation(setup, entrants, scheduler, seed, tso, trace, journal, on_steps).run()
+
+    def retell() -> list[Moment]:
+        """Run it again, and listen. A scheduler or an algorithm with state of its own may not repeat."""
+        moments: list[Moment] = []
+        with suppress(Exception):  # then the trace tells what it can
+            again, journal = make_scheduler(schedule)[1], narrating(setup, tso, moments.append)
+            second = Simulation(setup, entrants, again, seed, tso, True, journal).run()
+            if (second.traces, second.attempts, second.memory) == (
+                outcome.traces,
+                outcome.attempts,
+                outcome.memory,
+            ):
+                return moments
+        return traced_moments(setup, outcome)
+
+    return vouch_for(make_report(setup, seed, name, outcome, retell))
+
+
+def narrating(setup: Setup, tso: bool, add: Callable[[Moment], object]) -> Journal:
+    narrator = Narrator(setup.regions, setup.algorithm.describe_word)
+    # The built-in protocols may be compiled, and both engines must save the same file.
+    has_lines = not setup.is_built_in
+
+    def journal(seat: int, kind: str, operand: int, value: Any) -> None:
+        place = None
+        if kind == "raise":
+            place = place_of(value)
+        elif has_lines and kind not in ("start", "drain", "kill", "cut", "return", "decide"):
+            place = current_place()
+        add(narrator.moment(seat, "buffer" if tso and kind == "store" else kind, operand, value, place))
+
+    return journal

@@ -1,7 +1,0 @@
-"""δ-timeliness, after Delporte-Gallet, Devismes and Fauconnier (SSS 2010).
-
-Nothing here has a clock or does I/O. Callers pass the time, as a positive whole number in any one unit.
-Every word has one writer, and only the order of one process's stores, and of its loads, is relied on.
-"""
-
-HOLDS_ALGORITHMS = True  # so its lines are shown as an algorithm's (algorithms/places.py)

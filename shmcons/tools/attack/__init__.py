@@ -1,0 +1,1 @@
+"""`attack`: a search for the schedule that hurts a protocol most."""

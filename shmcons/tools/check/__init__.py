@@ -1,0 +1,1 @@
+"""`check`: runs the exhaustive searches, and gives their verdicts."""

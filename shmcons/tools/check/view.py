@@ -1,0 +1,75 @@
+"""The verdict of `check`, its table, and a counterexample with a column for each seat."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from shmcons.registers.port import ENGINE
+from shmcons.render.page.document import BAD, GOOD, PLAIN, Page
+from shmcons.render.page.steps import steps_view
+from shmcons.render.terminal import say, table
+from shmcons.render.text import printable
+from shmcons.tools.check.run import HOLDS, INCOMPLETE, TOTALS, VIOLATED, CheckResult, overall
+
+_STYLES = {VIOLATED: "bold red", HOLDS: "bold green", INCOMPLETE: "bold yellow"}
+
+
+def document(results: Sequence[CheckResult]) -> dict[str, Any]:
+    return {
+        "verdict": overall(results),
+        "broken": results[-1].broken,
+        "engine": ENGINE,
+        **{key: sum(getattr(each, key) for each in results) for key in TOTALS},
+        "checks": [result.to_dict() for result in results],
+    }
+
+
+def show(results: Sequence[CheckResult]) -> None:
+    say(_headline(results), _STYLES[overall(results)])
+    table(("part", "procs", "size", "restarts", "memory", "states", "seconds", "verdict"), map(_row, results))
+    for line in _details(results):
+        say(line)
+
+
+def as_text(results: Sequence[CheckResult]) -> str:
+    return "\n".join(map(printable, [_headline(results), *_details(results)]))
+
+
+def of_checks(results: Sequence[CheckResult]) -> Page:
+    if (last := results[-1]).counterexample is not None:
+        subject = f"{last.part}, {last.procs} processes, memory {last.memory}"
+        return Page(f"Violated: {last.reason}.", BAD, [subject], steps_view(last.counterexample))
+    title, *details = filter(None, as_text(results).split("\n"))
+    searched = [
+        f"{each.part}, {each.procs} processes, memory {each.memory}: {each.verdict}" for each in results
+    ]
+    return Page(title, GOOD if overall(results) == HOLDS else PLAIN, [*details, *searched])
+
+
+def _headline(results: Sequence[CheckResult]) -> str:
+    found = document(results)
+    if found["verdict"] == VIOLATED:
+        return f"Violated: {results[-1].reason}."
+    if found["verdict"] == INCOMPLETE:
+        return "Incomplete: no violation was found, and this is not a pass."
+    cut_off = found["cut_off"]
+    runs = f"{cut_off:,} runs were" if cut_off > 1 else "1 run was" if cut_off else "No run was"
+    return f"Holds in all {found['states']:,} states ({found['seconds']:.1f} s). {runs} cut off at a bound."
+
+
+def _details(results: Sequence[CheckResult]) -> Iterator[str]:
+    for reason, spin in dict.fromkeys(
+        (each.reason, each.spin) for each in results if each.verdict == INCOMPLETE
+    ):
+        yield from ("", f"Incomplete because {reason}.")
+        if spin:
+            yield f"{spin[0].upper()}{spin[1:]}."
+    if (last := results[-1]).counterexample is not None:
+        is_lasso = any(step["kind"] == "loop" for step in last.counterexample)
+        yield from ("", f"A {'shortest ' * (not is_lasso)}counterexample, under {last.memory}:", "")
+        yield from str(last.counterexample).split("\n")
+
+
+def _row(result: CheckResult) -> tuple[object, ...]:
+    restarts = "any" if result.restarts is None else str(result.restarts)
+    size, seconds = result.size or None, round(result.seconds, 2)
+    return result.part, result.procs, size, restarts, result.memory, result.states, seconds, result.verdict

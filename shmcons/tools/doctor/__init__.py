@@ -1,0 +1,1 @@
+"""`doctor`: tries this machine's memory ordering and limits."""

@@ -1,0 +1,1 @@
+"""`odds`: an event's exact probability, and schedulers that play the worst and the best case."""

@@ -1,0 +1,1 @@
+"""`stress`: many real runs of protocols and handles, under load and faults."""

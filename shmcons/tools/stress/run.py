@@ -1,0 +1,164 @@
+"""Run after run on warm workers, each with the mix of contention and faults that its seed draws."""
+
+import json
+import os
+import shlex
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from shmcons.algorithms.setup import FAULTS
+from shmcons.arguments import MAX_PROCS, Progress, duration, whole
+from shmcons.catalogue.setups import (
+    Protocol,
+    address_of,
+    is_built_in,
+    is_on_a_bit,
+    most_procs,
+    name_of,
+    set_up,
+)
+from shmcons.live.crew import Crew
+from shmcons.protocols.binary.registry import DEFAULT
+from shmcons.protocols.timeliness import asynchrony
+from shmcons.runs.plan import choose_seed
+from shmcons.runs.report import Report, shortcoming
+from shmcons.runs.run import plan_run
+from shmcons.tools.stress.cell_stress import stress_cells
+from shmcons.tools.stress.mix import draw_real_run, draw_size
+from shmcons.tools.stress.named_stress import stress_agreement
+from shmcons.tools.stress.result import Digest, Failure, StressReport, add_up, digest
+from shmcons.tools.stress.side_run import SideRun
+from shmcons.traces.contention import decode
+
+DEFAULT_SECONDS = 10
+
+# Each stresses one kind of handle, with the seeds that leave this remainder. The keys are the JSON's.
+_SIDES_EVERY = 32
+_SIDES: dict[str, tuple[int, Callable[[Crew, int], SideRun]]] = {
+    "named": (0, stress_agreement),
+    "cells": (16, stress_cells),
+}
+
+
+def stress(
+    *,
+    procs: int | None = None,
+    runs: int | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
+    protocol: Protocol = DEFAULT,
+    timeliness: bool = False,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> StressReport:
+    """Stress until the first failure or Ctrl-C, which the report tells of. Run i has seed `seed` + i."""
+    if runs is not None and seconds is not None:
+        raise ValueError("give runs or seconds, not both")
+    limit = duration("seconds", DEFAULT_SECONDS if seconds is None else seconds)
+    if runs is not None:
+        limit = whole("runs", runs, 1)
+    campaign = _Campaign(procs, protocol, bool(timeliness), timeout)
+    first, began = choose_seed(seed), time.monotonic()
+    failure, interrupted = None, False
+    with Crew() as crew:
+        try:
+            for index in count():
+                done = time.monotonic() - began if runs is None else index
+                if failure or (index and done >= limit):
+                    break
+                if progress:
+                    progress(f"{index:,} runs", done, limit)
+                failure = campaign.try_seed(crew, first + index)
+        except KeyboardInterrupt:
+            interrupted = True
+    if not failure and crew.left_processes():
+        failure = Failure("leftovers", "a process outlived the campaign")
+    totals = add_up(campaign.runs, campaign.sides, failure)
+    return StressReport(procs, name_of(protocol), first, time.monotonic() - began, interrupted, **totals)
+
+
+class _Campaign:
+    def __init__(
+        self, procs: int | None, protocol: Protocol, timeliness: bool, timeout: float | None
+    ) -> None:
+        self.most = min(most_procs(protocol), asynchrony.MAX_PROCS if timeliness else MAX_PROCS)
+        name = "procs, with timeliness," if timeliness else "procs"
+        self.procs = None if procs is None else whole(name, procs, 1, self.most)
+        self.protocol, self.timeliness, self.timeout = protocol, timeliness, timeout
+        self.runs: list[Digest] = []
+        self.sides = {name: Counter[str]() for name in _SIDES}
+
+    def try_seed(self, crew: Crew, seed: int) -> Failure | None:
+        random = Random(f"mix {seed}")
+        procs = self.procs or draw_size(random, self.most)
+        plan = plan_run(
+            procs=procs,
+            seed=seed,
+            protocol=self.protocol,
+            timeliness=self.timeliness,
+            timeout=self.timeout,
+            **self.draw_mix(random, procs),
+        )
+        finished = plan.carry_out(crew)
+        report = plan.report(finished)
+        self.runs.append(digest(report, finished.asynchrony))
+        if report.violation:
+            return self.keep("violations", report.violation, seed, report)
+        if cause := shortcoming(report):
+            return self.keep("hangs", cause, seed, report)
+        for name, (remainder, stress_side) in _SIDES.items():
+            if seed % _SIDES_EVERY == remainder and is_built_in(self.protocol):
+                side = stress_side(crew, seed)
+                self.sides[name].update(side.counts)
+                if cause := side.violation or side.hang:
+                    return self.keep(
+                        "violations" if side.violation else "hangs", f"by name, {cause}", seed, side
+                    )
+        return None
+
+    def draw_mix(self, random: Random, procs: int) -> dict[str, Any]:
+        if is_built_in(self.protocol):
+            return draw_real_run(random, str(self.protocol), procs)
+        setup, mix = set_up(self.protocol, procs), draw_real_run(random, DEFAULT, procs)
+        spared = {fault: 0 for fault in FAULTS if fault not in setup.algorithm.survives}
+        return {**mix, **spared, "constants": None, **({} if is_on_a_bit(setup) else {"inputs": "half"})}
+
+    def keep(self, kind: str, cause: str, seed: int, run: Report | SideRun) -> Failure:
+        flags = {
+            "procs": self.procs,
+            "protocol": address_of(self.protocol),
+            "timeout": self.timeout,
+            "seed": seed,
+        }
+        words = [f"--{flag}={value}" for flag, value in flags.items() if value not in (None, DEFAULT)]
+        command = shlex.join(["shmcons", "stress", *words, "--runs=1", *["--timeliness"] * self.timeliness])
+        try:
+            folder = Path(tempfile.mkdtemp(prefix=f"shmcons-failure-{seed}-", dir=os.getcwd()))
+            (folder / "command.txt").write_text(f"{command}\n")
+            _save(folder, run)
+        except OSError as error:  # the failure matters more than its files
+            return Failure(kind, f"{cause} (not saved: {error.strerror})", command)
+        return Failure(kind, cause, command, str(folder))
+
+
+def _save(folder: Path, run: Report | SideRun) -> None:
+    if isinstance(run, SideRun):
+        (folder / "block.bin").write_bytes(run.block)
+        document = {key: value for key, value in run._asdict().items() if key != "block"}
+    else:
+        (folder / "block.bin").write_bytes(run.evidence.outcome.memory)
+        document = {**run.to_dict(), "layout": [region.as_row() for region in run.evidence.regions]}
+        if run.evidence.outcome.traces is not None:
+            np.savez(
+                folder / "traces.npz",
+                *(np.column_stack(decode(each)) for each in run.evidence.outcome.traces),
+            )
+    (folder / "report.json").write_text(json.dumps(document, indent=1))

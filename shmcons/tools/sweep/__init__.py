@@ -1,0 +1,1 @@
+"""`sweep`: many runs into a table that can be resumed, and its plots."""

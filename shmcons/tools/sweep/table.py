@@ -1,0 +1,135 @@
+"""A sweep's file, as CSV or JSON. It is whole at every moment, and a sweep resumes from its rows."""
+
+import csv
+import math
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from shmcons.files import check_writable, read_text, replacing
+from shmcons.tools.sweep.sheets import CsvSheet, JsonSheet
+from shmcons.tools.sweep.sheets import Row as Row
+
+Key = tuple[Any, ...]
+
+_KEY = {"procs": int, "protocol": str, "schedule": str, "seed": int, "inputs": str, "constants": str}
+MEASURES = {
+    **dict.fromkeys(("value", "fallbacks", "work", "hotness", "hot_spot", "contention_cost", "overlap"), int),
+    "seconds": float,
+    **dict.fromkeys(("engine", "violation", "incomplete"), str),
+}
+_COLUMNS = {**_KEY, **MEASURES}
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,. \xa0\u202f']\d{3})+").fullmatch
+_PAUSE = 20  # times as long as the last save took, so that saving never dominates
+
+
+class Table:
+    """Leaving it as a context saves whatever is unsaved. With no path, it lives in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.rows: dict[Key, Row] = {}
+        """The runs that need no repeating, and those that have just been added."""
+        self._unsaved: list[Row] = []
+        self._save_at = 0.0
+        if path:
+            if path.suffix.lower() not in (".csv", ".json"):
+                raise ValueError(f"cannot tell the format of {path}; end its name with .csv or .json")
+            check_writable(path)
+            for key, row in reversed(_read(path)[1]):
+                if _is_whole(row) and not (row["violation"] or row["incomplete"]):
+                    self.rows[key] = row
+
+    def __enter__(self) -> "Table":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._save()
+
+    def add(self, row: Row) -> None:
+        self.rows[_key_of(row)] = row
+        self._unsaved.append(row)
+        if (
+            time.monotonic() >= self._save_at
+            and self.path
+            and (self.path.is_file() or not self.path.exists())
+        ):
+            self._save()  # a pipe or a device gets the table once, at the end
+
+    def _save(self) -> None:
+        """The file is read again, since another sweep or a user may have added to it."""
+        if not (self.path and self._unsaved):
+            return
+        began = time.monotonic()
+        with _alone_in(self.path.resolve().parent):
+            sheet, found = _read(self.path)
+            failed = {
+                (key, row["violation"] if _is_whole(row) else None): index
+                for index, (key, row) in enumerate(found)
+                if not _is_whole(row) or row["violation"] or row["incomplete"]
+            }
+            for row in self._unsaved:  # the record of a violation gives way only to the same violation
+                sheet.put(failed.get((_key_of(row), row["violation"]), failed.get((_key_of(row), None))), row)
+            with replacing(self.path) as file:
+                file.write(sheet.text().encode(errors="backslashreplace"))
+        self._unsaved, self._save_at = [], time.monotonic() + _PAUSE * (time.monotonic() - began)
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """The folder is locked, since the file is replaced."""
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _read(path: Path) -> tuple[CsvSheet | JsonSheet, list[tuple[Key, Row]]]:
+    text = read_text(path) if path.is_file() else ""
+    try:
+        sheet = (JsonSheet if path.suffix.lower() == ".json" else CsvSheet)(text, list(_COLUMNS))
+        rows = [_typed(cells, number) for number, cells in enumerate(sheet.rows(), 1)]
+        if rows and not any(row["procs"] for row in rows):
+            raise ValueError("it has no column 'procs' with a number in it")
+    except (ValueError, RecursionError, csv.Error) as error:
+        raise ValueError(f"cannot resume from {path}: {error}; mend it, or name another file") from None
+    return sheet, [(_key_of(row), row) for row in rows]
+
+
+def _key_of(row: Row) -> Key:
+    return tuple(row[column] for column in _KEY)
+
+
+def _is_whole(row: Row) -> bool:
+    """The engine is the last cell that is never empty."""
+    return row["engine"] in ("compiled", "interpreted") and None not in (row["work"], row["fallbacks"])
+
+
+def _typed(cells: Row, number: int) -> Row:
+    row: Row = {}
+    is_run = str(cells.get("protocol") or "").strip() and str(cells.get("engine") or "").strip()
+    for column, kind in _COLUMNS.items():
+        text = "" if cells.get(column) is None else str(cells[column]).strip()
+        if (
+            kind is int
+        ):  # pandas saves a column that has a gap with points, and a spreadsheet may group digits
+            text = re.sub(r"[.,]0+$", "", text) if not _GROUPED(text) else re.sub(r"\D", "", text)
+        elif kind is float:
+            text = text.replace(",", ".")
+        try:
+            row[column] = kind(text) if text or column == "constants" else None
+            if kind is float and not math.isfinite(row[column] or 0):
+                raise ValueError(text)
+        except ValueError:
+            if is_run:
+                raise ValueError(f"row {number} has {text!r} for {column}") from None
+            row[column] = None  # a remark, a total, or a row that was cut here
+    return row

@@ -1,0 +1,1 @@
+"""`timeliness`: watches a group of real monitors through kills, stops and delays."""

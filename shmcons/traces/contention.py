@@ -1,0 +1,72 @@
+"""Hotness, hot spot and contention cost, from a trace of real or simulated steps.
+
+An operation is pending from its process's previous step until it executes. Sort both moments by register
+and then by time: when the i-th operation executes, i have finished, so the number pending on its register
+is the number begun, less i. Each of the others among those pays one unit of contention cost for it.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shmcons.registers.entries import ADDRESS_MASK, ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
+from shmcons.registers.port import Port
+from shmcons.traces import dense
+
+Counts = NDArray[np.int64]
+
+_CHUNK = 1 << 20
+
+
+class Contention(NamedTuple):
+    """The arrays are indexed by address."""
+
+    loads: Counts
+    stores: Counts
+    hot_spots: Counts
+    cost: int
+
+
+def decode(trace: Any) -> tuple[Counts, Counts, Counts]:
+    """Times, addresses, and 1 for each store."""
+    entries = np.frombuffer(trace, dtype=np.int64)
+    return entries >> TIME_SHIFT, (entries >> ADDRESS_SHIFT) & ADDRESS_MASK, entries & 1
+
+
+def measure(traces: Sequence[Any], entered: Sequence[int], words: int) -> Contention:
+    """Each trace's times must rise strictly, from above the time that its process `entered`."""
+    total = sum(memoryview(trace).nbytes for trace in traces) // 8
+    begins, ends = np.empty(total, np.int64), np.empty(total, np.int64)
+    stores = np.zeros(words, np.int64)
+    filled = 0
+    for trace, start in zip(traces, entered, strict=True):
+        times, addresses, is_store = decode(trace)
+        span = slice(filled, filled + len(times))
+        ends[span] = addresses * TIME_LIMIT + times
+        begins[span] = ends[span] - np.diff(times, prepend=start)
+        np.add.at(stores, addresses[is_store == 1], 1)
+        filled = span.stop
+    begins.sort()
+    ends.sort()
+
+    accesses, hot_spots, cost = np.zeros(words, np.int64), np.zeros(words, np.int64), 0
+    for first in range(0, total, _CHUNK):  # in chunks, to keep the peak near 24 bytes a step
+        chunk = ends[first : first + _CHUNK]
+        pending = np.searchsorted(begins, chunk) - np.arange(first, first + len(chunk))
+        addresses = chunk // TIME_LIMIT
+        accesses += np.bincount(addresses, minlength=words)
+        np.maximum.at(hot_spots, addresses, pending)
+        cost += int(pending.sum()) - len(chunk)
+    return Contention(accesses - stores, stores, hot_spots, cost)
+
+
+def measure_simulated(traces: Sequence[Any], words: int) -> Contention:
+    """The same figures, several times sooner. A process's first step is pending only as it happens."""
+    steps, tallies = Port(np.empty(sum(map(len, traces)) // 8, np.int64)), np.zeros(4 * words, np.int64)
+    for trace in traces:
+        dense.scatter(trace, steps)
+    cost = dense.count(steps, Port(tallies))
+    loads, stores, hot_spots, _ = tallies.reshape(-1, 4).T
+    return Contention(loads, stores, hot_spots, cost)

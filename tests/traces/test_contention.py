@@ -1,0 +1,59 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
+from shmcons.traces import contention
+
+LOAD, STORE = 0, 1
+
+
+def measure(processes, entered, words):
+    traces = [
+        np.array(
+            [time << TIME_SHIFT | address << ADDRESS_SHIFT | kind for time, address, kind in steps], np.int64
+        )
+        for steps in processes
+    ]
+    found = contention.measure(traces, entered, words)
+    return found.loads.tolist(), found.stores.tolist(), found.hot_spots.tolist(), found.cost
+
+
+def test_three_that_wait_on_one_register_pay_for_each_who_goes_before():
+    # All are pending from 0. The first delays two, and the second one.
+    processes = [[(1, 0, LOAD)], [(2, 0, STORE)], [(3, 0, LOAD)]]
+    assert measure(processes, [0, 0, 0], 2) == ([2, 0], [1, 0], [3, 0], 3)
+
+
+def test_processes_that_take_turns_make_a_register_hot_and_never_contend():
+    processes = [[(1, 0, LOAD), (2, 0, STORE)], [(4, 0, LOAD), (5, 0, STORE)]]
+    assert measure(processes, [0, 3], 1) == ([2], [2], [1], 0)
+
+
+def test_an_operation_is_pending_only_from_the_step_before():
+    # The second comes to register 1 at time 3: after the store at 2, and before the load at 4.
+    processes = [[(2, 1, STORE), (4, 1, LOAD)], [(3, 0, LOAD), (5, 1, LOAD)]]
+    assert measure(processes, [0, 0], 2) == ([1, 2], [0, 1], [1, 2], 1)
+
+
+def test_a_process_without_a_step_counts_for_nothing():
+    assert measure([[], [(1, 0, LOAD)]], [0, 0], 1) == ([1], [0], [1], 0)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2), st.integers(0, 1)), max_size=40))
+def test_the_measures_equal_a_step_by_step_count(schedule):
+    loads, stores, hot_spots, cost = [0] * 3, [0] * 3, [0] * 3, 0
+    processes = [[] for _ in range(4)]
+    for at, (process, address, kind) in enumerate(schedule):
+        next_address = {who: where for who, where, _ in reversed(schedule[at:])}
+        pending = list(next_address.values()).count(address)
+        (stores if kind else loads)[address] += 1
+        hot_spots[address], cost = max(hot_spots[address], pending), cost + pending - 1
+        processes[process].append((at + 1, address, kind))
+    assert measure(processes, [0] * 4, 3) == (loads, stores, hot_spots, cost)
+
+
+def test_a_long_trace_gives_the_same_in_chunks(monkeypatch):
+    processes = [[(3 * step + seat + 1, step % 2, LOAD) for step in range(10)] for seat in range(3)]
+    monkeypatch.setattr(contention, "_CHUNK", 7)
+    assert measure(processes, [0] * 3, 2) == ([15, 15], [0, 0], [3, 3], 30)
