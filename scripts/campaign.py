@@ -16,7 +16,7 @@ from claims.race import reach_the_race
 
 import shmcons
 from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT
-from shmcons.runs.report import is_mixed
+from shmcons.runs.facts import is_mixed
 from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS, schedule_text
 from shmcons.tools.stress.mix import draw_constants, draw_faults, draw_inputs
 

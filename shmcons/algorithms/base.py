@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from shmcons.algorithms.port import AlgorithmPort
 from shmcons.arguments import MAX_PROCS
 from shmcons.registers.layout import Layout
-
-if TYPE_CHECKING:
-    from shmcons.algorithms.port import AlgorithmPort
 
 
 class Algorithm:
@@ -32,7 +30,7 @@ class Algorithm:
     def __init__(self, procs: int, layout: Layout) -> None:
         """Lay out the registers, with `layout.add(name, *shape)`."""
 
-    def process(self, port: "AlgorithmPort", seat: int) -> Hashable:
+    def process(self, port: AlgorithmPort, seat: int) -> Hashable:
         """One process's whole life. It may return anything hashable."""
         raise NotImplementedError
 

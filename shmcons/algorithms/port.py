@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
-from shmcons.algorithms.base import Algorithm
 from shmcons.algorithms.events import ENTER, INVOKE, LEAVE, RESPOND, Operation
 from shmcons.algorithms.frozen import Frozen
 from shmcons.arguments import whole
@@ -24,10 +23,16 @@ class Driver(Protocol):
     def announce(self, kind: str, detail: Hashable) -> None: ...
 
 
+class Owner(Protocol):
+    """The algorithm, as its port sees it."""
+
+    atomics: bool
+
+
 class AlgorithmPort:
     """All that a process may touch. docs/algorithms.md describes each method."""
 
-    def __init__(self, raw: Port, driver: Driver, algorithm: Algorithm, seat: int, input: Any = None) -> None:
+    def __init__(self, raw: Port, driver: Driver, algorithm: Owner, seat: int, input: Any = None) -> None:
         self.raw, self.input = raw, input
         self.load, self.store, self.fence, self.below = raw.load, raw.store, raw.fence, raw.below
         self.load_any, self.note_fallback, self.size = raw.load_any, raw.note_fallback, raw.size

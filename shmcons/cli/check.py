@@ -11,15 +11,8 @@ from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.render.terminal import progress
 from shmcons.render.text import print_json
 from shmcons.tools.check import view as report
-from shmcons.tools.check.run import (
-    BUILT_IN_STATES,
-    HOLDS,
-    INCOMPLETE,
-    VIOLATED,
-    limits_for,
-    overall,
-    run_checks,
-)
+from shmcons.tools.check.result import HOLDS, INCOMPLETE, VIOLATED, overall
+from shmcons.tools.check.run import BUILT_IN_STATES, limits_for, run_checks
 
 _STATUSES = {HOLDS: status.OK, VIOLATED: status.VIOLATION, INCOMPLETE: status.INCOMPLETE}
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from shmcons.render.recording import Recording
 from shmcons.render.text import printable
+from shmcons.traces.transcript import Transcript
 
 Step = dict[str, Any]
 
@@ -54,11 +54,11 @@ def phrase(step: Step, phrases: dict[str, str] = _PHRASES) -> str:
     return printable(phrases[kind].format_map({**step, "value": step["meaning"] or value}))
 
 
-def as_text(recording: Recording) -> str:
+def as_text(recording: Transcript) -> str:
     return "\n".join(columns(recording) if recording.about["procs"] <= _MOST_COLUMNS else log(recording))
 
 
-def heading(recording: Recording) -> str:
+def heading(recording: Transcript) -> str:
     about = recording.about
     if "broken" in about:
         return printable("{protocol}, {procs} processes, memory {memory}: {reason}".format_map(about))
@@ -68,7 +68,7 @@ def heading(recording: Recording) -> str:
 
 
 def log(
-    recording: Recording, wanted: Callable[[int, Step], bool] = lambda number, step: True
+    recording: Transcript, wanted: Callable[[int, Step], bool] = lambda number, step: True
 ) -> Iterator[str]:
     """Accesses are numbered. `wanted` is asked about each step, with the number of the latest access."""
     yield heading(recording)
@@ -85,7 +85,7 @@ def log(
             yield line.rstrip()
 
 
-def columns(recording: Recording) -> Iterator[str]:
+def columns(recording: Transcript) -> Iterator[str]:
     seats = range(recording.about["procs"])
     rows = [["step", *(f"seat {seat}" for seat in seats), "line" * any(step["line"] for step in recording)]]
     loop = None

@@ -3,10 +3,10 @@
 from shmcons.render.page.document import BAD, GOOD, Page
 from shmcons.render.page.heat import Traces, heat_view
 from shmcons.render.page.steps import is_small, steps_view
-from shmcons.render.recording import Recording
-from shmcons.runs.report import REAL, Report, shortcoming
+from shmcons.runs.facts import REAL, RunFacts, shortcoming
 from shmcons.runs.view import circumstances, verdict
 from shmcons.traces.moments import WORD_KINDS, zeros
+from shmcons.traces.transcript import Transcript
 
 _BY_THE_CLOCK = (
     "Each process read the clock just before each access, and this is the order of those readings. Accesses "
@@ -18,7 +18,7 @@ _NOT_REPEATED = (
 )
 
 
-def of_report(report: Report) -> Page:
+def of_report(report: RunFacts) -> Page:
     evidence, is_real = report.evidence, report.schedule == REAL
     outcome = evidence.outcome
     if outcome.traces is None or evidence.contention is None:
@@ -28,7 +28,7 @@ def of_report(report: Report) -> Page:
         moments = evidence.retell()
         has_words = all(each.value is not None for each in moments if each.kind in WORD_KINDS)
         about = {"procs": report.procs, "zeros": zeros(evidence.regions, evidence.describe_word)}
-        steps = steps_view(Recording(about, evidence.regions, moments.__iter__), is_ordered=not is_real)
+        steps = steps_view(Transcript(about, evidence.regions, moments.__iter__), is_ordered=not is_real)
         steps["note"] = _BY_THE_CLOCK if is_real else "" if has_words else _NOT_REPEATED
     seats, entered = [each.seat for each in outcome.attempts], [each.entered for each in outcome.attempts]
     heat = heat_view(evidence.regions, Traces(outcome.traces, seats, entered), evidence.contention, is_real)

@@ -12,7 +12,7 @@ from shmcons.registers.layout import Region
 from shmcons.render.canvas import check_plot, new_figure, save
 from shmcons.render.grids import is_square, rows_and_columns
 from shmcons.render.text import printable
-from shmcons.runs.report import REAL, Report
+from shmcons.runs.facts import REAL, RunFacts
 from shmcons.runs.view import circumstances, verdict
 from shmcons.traces.attempts import KILL, RESTART, STOP
 from shmcons.traces.timeline import spans, stages
@@ -26,7 +26,7 @@ _MARKS = {KILL: ("x", "killed"), STOP: ("s", "stopped"), RESTART: ("D", "restart
 _MOST_PIXELS = 256
 
 
-def draw(report: Report, path: Path | None) -> "Figure":
+def draw(report: RunFacts, path: Path | None) -> "Figure":
     if report.evidence.outcome.traces is None:
         raise ValueError("a plot draws the trace, and this report has none; run it again with trace=True")
     check_plot(path)
@@ -39,7 +39,7 @@ def draw(report: Report, path: Path | None) -> "Figure":
     return save(figure, path)
 
 
-def _draw_heat(figure: "SubFigure", report: Report) -> None:
+def _draw_heat(figure: "SubFigure", report: RunFacts) -> None:
     from matplotlib import colormaps
 
     bands = _bands(report.evidence.regions)
@@ -99,7 +99,7 @@ def _shrunk(grid: Any) -> Any:
     return grid
 
 
-def _critical_sections(report: Report) -> Iterator[tuple[int, int, int]]:
+def _critical_sections(report: RunFacts) -> Iterator[tuple[int, int, int]]:
     """Seat, start and stop. One that is never left lasts as long as the run."""
     entered: dict[int, int] = {}
     for time, seat, kind, _ in report.evidence.outcome.events:
@@ -111,7 +111,7 @@ def _critical_sections(report: Report) -> Iterator[tuple[int, int, int]]:
     yield from ((seat, time, end) for seat, time in entered.items())
 
 
-def _draw_timeline(axes: "Axes", report: Report) -> None:
+def _draw_timeline(axes: "Axes", report: RunFacts) -> None:
     from matplotlib.collections import PolyCollection
 
     regions, attempts = report.evidence.regions, report.evidence.outcome.attempts

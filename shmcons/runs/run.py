@@ -17,8 +17,9 @@ from shmcons.live.job import Finished, Job
 from shmcons.live.shipping import pack
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
+from shmcons.runs.facts import REAL
 from shmcons.runs.plan import choose_cast, choose_seed
-from shmcons.runs.report import REAL, Report, make_report, vouch_for
+from shmcons.runs.report import Report, make_report, vouch_for
 from shmcons.traces import kept_words
 from shmcons.traces.attempts import Entrant
 from shmcons.traces.traced import traced_moments

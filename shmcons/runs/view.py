@@ -4,7 +4,7 @@ from collections import Counter
 from textwrap import shorten
 
 from shmcons.render.terminal import say, table
-from shmcons.runs.report import REAL, Report, hottest, shortcoming
+from shmcons.runs.facts import REAL, RunFacts, hottest, shortcoming
 from shmcons.traces.attempts import KILL, RESTART, STOP
 from shmcons.traces.bounds import bound
 
@@ -19,7 +19,7 @@ _FORMULAS = {
 _STRUCK = {KILL: "killed", STOP: "stopped", RESTART: "restarted"}
 
 
-def verdict(report: Report) -> str:
+def verdict(report: RunFacts) -> str:
     if report.violation:
         return f"VIOLATION: {report.violation}"
     if cause := shortcoming(report):
@@ -31,12 +31,12 @@ def verdict(report: Report) -> str:
     return f"Agreed on {report.value}: {deciders:,} of {report.procs:,} {processes} decided"
 
 
-def circumstances(report: Report) -> str:
+def circumstances(report: RunFacts) -> str:
     scheduler = "real processes" if report.schedule == REAL else f"simulated, schedule {report.schedule}"
     return f"{report.protocol}, {report.engine} engine, {scheduler}, seed {report.seed}"
 
 
-def show(report: Report) -> None:
+def show(report: RunFacts) -> None:
     say(verdict(report), "bold red" if report.violation or shortcoming(report) else "bold green")
     say(circumstances(report))
     if report.warning:
@@ -66,7 +66,7 @@ def show(report: Report) -> None:
         say("The interpreted engine is far slower. To compile it, use scripts/run or 'pip install .'")
 
 
-def _against_bounds(report: Report) -> list[tuple[object, ...]]:
+def _against_bounds(report: RunFacts) -> list[tuple[object, ...]]:
     rows: list[tuple[object, ...]] = []
     for name, formula in _FORMULAS.items():
         measured, scale = getattr(report, name), bound(name, report.procs)

@@ -11,7 +11,7 @@ from support import command, command_json
 import shmcons
 from shmcons import examples
 from shmcons.registers.layout import Layout
-from shmcons.render.page import Page
+from shmcons.render.page.document import Page
 from shmcons.render.page.steps import steps_view
 from shmcons.render.recording import Recording
 from shmcons.traces.replay import Moment

@@ -10,15 +10,15 @@ from shmcons.render.listing import heading
 from shmcons.render.page.document import BAD, PLAIN, Page
 from shmcons.render.page.heat import Traces, heat_view
 from shmcons.render.page.steps import is_small, steps_view
-from shmcons.render.recording import Recording
 from shmcons.traces.contention import measure
 from shmcons.traces.moments import WORD_KINDS, Narrator, zeros
 from shmcons.traces.replay import Moment
+from shmcons.traces.transcript import Transcript
 
 _ACCESSES = ("load", "store", "buffer", "atomic")
 
 
-def of_recording(recording: Recording) -> Page:
+def of_recording(recording: Transcript) -> Page:
     about, regions = recording.about, recording.regions
     if "broken" in about:
         return Page(heading(recording), BAD, [], steps_view(recording))
@@ -29,7 +29,7 @@ def of_recording(recording: Recording) -> Page:
     return Page(heading(recording), PLAIN, [], steps, heat_view(regions, traces, contention, is_real=False))
 
 
-def _decoded(recording: Recording) -> Recording:
+def _decoded(recording: Transcript) -> Transcript:
     """A file of version 1 has no meanings of its own."""
     narrator = Narrator(recording.regions, describe_word)
 
@@ -38,7 +38,7 @@ def _decoded(recording: Recording) -> Recording:
             yield narrator.moment(*each[:5]) if each.kind in WORD_KINDS else each
 
     about = {**recording.about, "zeros": zeros(recording.regions, describe_word)}
-    return Recording(about, recording.regions, moments)
+    return Transcript(about, recording.regions, moments)
 
 
 def _traces(moments: Iterable[Moment]) -> Traces:

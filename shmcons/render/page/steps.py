@@ -10,11 +10,11 @@ from typing import Any
 from shmcons.algorithms.places import Place
 from shmcons.registers.layout import region_of, register_name
 from shmcons.render.listing import phrase
-from shmcons.render.recording import Recording
 from shmcons.render.text import printable
 from shmcons.traces.kept_words import MOST_PROCS, MOST_STEPS
 from shmcons.traces.moments import WORD_KINDS
 from shmcons.traces.replay import Moment
+from shmcons.traces.transcript import Transcript
 
 _UNKNOWN = "?"
 _SHOWN_WHOLE = 16  # a region of up to this many registers shows even those that nobody touches
@@ -25,7 +25,7 @@ def is_small(procs: int, accesses: int) -> bool:
     return procs <= MOST_PROCS and accesses <= MOST_STEPS
 
 
-def steps_view(recording: Recording, is_ordered: bool = True) -> dict[str, Any]:
+def steps_view(recording: Transcript, is_ordered: bool = True) -> dict[str, Any]:
     """`is_ordered`: whether the steps took effect in this order."""
     about, regions = recording.about, recording.regions
     numbers: dict[Hashable, int] = {}
@@ -67,7 +67,7 @@ def steps_view(recording: Recording, is_ordered: bool = True) -> dict[str, Any]:
     }
 
 
-def _action(recording: Recording, moment: Moment) -> tuple[str, str, int | None, str | None, str | None]:
+def _action(recording: Transcript, moment: Moment) -> tuple[str, str, int | None, str | None, str | None]:
     """Its kind and its phrase; and for an access, the address, and the word as decoded and as a number."""
     step = recording.describe(moment)
     if step["register"] is None:

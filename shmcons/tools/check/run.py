@@ -1,8 +1,8 @@
 """Runs the exhaustive checks, and gives their results as data."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from shmcons.algorithms.base import Snapshot
@@ -17,42 +17,18 @@ from shmcons.proofs.scenario import ANY, Check, Scenario
 from shmcons.registers.memory_model import uses_store_buffers
 from shmcons.render.recording import Recording
 from shmcons.render.viewable import Viewable
+from shmcons.tools.check.result import HOLDS, INCOMPLETE, TOTALS, VIOLATED, Searched, worst
 from shmcons.traces.moments import Narrator, zeros
 
 if TYPE_CHECKING:
     from shmcons.render.page.document import Page
 
-HOLDS, INCOMPLETE, VIOLATED = "holds", "incomplete", "violated"
-TOTALS = ("states", "cut_off", "seconds")
 BUILT_IN_STATES = 10_000_000  # these searches are known to end
 
 
 @dataclass(frozen=True)
-class CheckResult(Viewable):
-    """docs/checking.md describes the fields."""
-
-    part: str
-    procs: int
-    size: str
-    kills: int
-    restarts: int | None
-    """None for any number."""
-    forever: bool
-    memory: str
-    states: int
-    cut_off: int
-    seconds: float
-    verdict: str
-    broken: str | None
-    reason: str | None
-    spin: str | None
-    sometimes: dict[str, bool]
-    counterexample: Recording | None = field(repr=False, compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        plain = {each.name: getattr(self, each.name) for each in fields(self)}
-        counterexample = plain.pop("counterexample")
-        return {**plain, "trace": counterexample and counterexample.steps}
+class CheckResult(Searched, Viewable):
+    """What a search found, able to show itself."""
 
     def __str__(self) -> str:
         from shmcons.tools.check.view import as_text
@@ -82,7 +58,7 @@ def check(
     limits = limits_for(protocol, max_states, max_steps)
     results = list(run_checks(checks, [memory], limits, progress or (lambda *_: None)))
     totals: dict[str, Any] = {key: sum(getattr(each, key) for each in results) for key in TOTALS}
-    return replace(_worst(results), **totals)
+    return replace(worst(results), **totals)
 
 
 def limits_for(protocol: Protocol | None, max_states: int | None, max_steps: int) -> Limits:
@@ -106,14 +82,6 @@ def run_checks(
         yield result
         if result.verdict == VIOLATED:
             return
-
-
-def overall(results: Iterable[CheckResult]) -> str:
-    return _worst(results).verdict
-
-
-def _worst(results: Iterable[CheckResult]) -> CheckResult:
-    return max(results, key=lambda result: (HOLDS, INCOMPLETE, VIOLATED).index(result.verdict))
 
 
 def _run(check: Check, memory: str, limits: Limits, on_states: Callable[[int], object]) -> CheckResult:

@@ -8,12 +8,12 @@ from shmcons.render.page.document import BAD, GOOD, PLAIN, Page
 from shmcons.render.page.steps import steps_view
 from shmcons.render.terminal import say, table
 from shmcons.render.text import printable
-from shmcons.tools.check.run import HOLDS, INCOMPLETE, TOTALS, VIOLATED, CheckResult, overall
+from shmcons.tools.check.result import HOLDS, INCOMPLETE, TOTALS, VIOLATED, Searched, overall
 
 _STYLES = {VIOLATED: "bold red", HOLDS: "bold green", INCOMPLETE: "bold yellow"}
 
 
-def document(results: Sequence[CheckResult]) -> dict[str, Any]:
+def document(results: Sequence[Searched]) -> dict[str, Any]:
     return {
         "verdict": overall(results),
         "broken": results[-1].broken,
@@ -23,18 +23,18 @@ def document(results: Sequence[CheckResult]) -> dict[str, Any]:
     }
 
 
-def show(results: Sequence[CheckResult]) -> None:
+def show(results: Sequence[Searched]) -> None:
     say(_headline(results), _STYLES[overall(results)])
     table(("part", "procs", "size", "restarts", "memory", "states", "seconds", "verdict"), map(_row, results))
     for line in _details(results):
         say(line)
 
 
-def as_text(results: Sequence[CheckResult]) -> str:
+def as_text(results: Sequence[Searched]) -> str:
     return "\n".join(map(printable, [_headline(results), *_details(results)]))
 
 
-def of_checks(results: Sequence[CheckResult]) -> Page:
+def of_checks(results: Sequence[Searched]) -> Page:
     if (last := results[-1]).counterexample is not None:
         subject = f"{last.part}, {last.procs} processes, memory {last.memory}"
         return Page(f"Violated: {last.reason}.", BAD, [subject], steps_view(last.counterexample))
@@ -45,7 +45,7 @@ def of_checks(results: Sequence[CheckResult]) -> Page:
     return Page(title, GOOD if overall(results) == HOLDS else PLAIN, [*details, *searched])
 
 
-def _headline(results: Sequence[CheckResult]) -> str:
+def _headline(results: Sequence[Searched]) -> str:
     found = document(results)
     if found["verdict"] == VIOLATED:
         return f"Violated: {results[-1].reason}."
@@ -56,7 +56,7 @@ def _headline(results: Sequence[CheckResult]) -> str:
     return f"Holds in all {found['states']:,} states ({found['seconds']:.1f} s). {runs} cut off at a bound."
 
 
-def _details(results: Sequence[CheckResult]) -> Iterator[str]:
+def _details(results: Sequence[Searched]) -> Iterator[str]:
     for reason, spin in dict.fromkeys(
         (each.reason, each.spin) for each in results if each.verdict == INCOMPLETE
     ):
@@ -69,7 +69,7 @@ def _details(results: Sequence[CheckResult]) -> Iterator[str]:
         yield from str(last.counterexample).split("\n")
 
 
-def _row(result: CheckResult) -> tuple[object, ...]:
+def _row(result: Searched) -> tuple[object, ...]:
     restarts = "any" if result.restarts is None else str(result.restarts)
     size, seconds = result.size or None, round(result.seconds, 2)
     return result.part, result.procs, size, restarts, result.memory, result.states, seconds, result.verdict

@@ -10,7 +10,7 @@ from shmcons.blocks.named import path_of
 from shmcons.errors import IncompleteError
 from shmcons.live.crew import Crew
 from shmcons.proofs.cell_programs import CellPrograms
-from shmcons.runs.report import shortcoming
+from shmcons.runs.facts import shortcoming
 from shmcons.runs.run import PlannedRun, plan_run
 from shmcons.tools.stress.cell_calls import Caller, CellCalls, HandleCalls, LeaseCalls, OnceCalls
 from shmcons.tools.stress.named_calls import launchers_name

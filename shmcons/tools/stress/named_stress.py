@@ -12,7 +12,7 @@ from shmcons.errors import IncompleteError, SeatError
 from shmcons.handles.agreement.handle import decide
 from shmcons.live.crew import Crew
 from shmcons.protocols.binary.registry import BUILT_IN
-from shmcons.runs.report import shortcoming
+from shmcons.runs.facts import shortcoming
 from shmcons.runs.run import PlannedRun, plan_run
 from shmcons.tools.stress.named_calls import (
     FORK,

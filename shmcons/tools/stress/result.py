@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shmcons.runs.report import Report, is_mixed
+from shmcons.runs.facts import is_mixed
+from shmcons.runs.report import Report
 from shmcons.traces.attempts import KILL, RESTART, STOP
 
 Percentiles = dict[str, float] | None

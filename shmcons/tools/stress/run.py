@@ -28,8 +28,9 @@ from shmcons.catalogue.setups import (
 from shmcons.live.crew import Crew
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.protocols.timeliness import asynchrony
+from shmcons.runs.facts import shortcoming
 from shmcons.runs.plan import choose_seed
-from shmcons.runs.report import Report, shortcoming
+from shmcons.runs.report import Report
 from shmcons.runs.run import plan_run
 from shmcons.tools.stress.cell_stress import stress_cells
 from shmcons.tools.stress.mix import draw_real_run, draw_size

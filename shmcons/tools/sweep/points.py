@@ -15,8 +15,8 @@ from shmcons.errors import Error
 from shmcons.live.crew import Crew
 from shmcons.live.shipping import Parcel
 from shmcons.protocols.binary.constants import Constants
+from shmcons.runs.facts import REAL
 from shmcons.runs.plan import choose_cast, choose_seed
-from shmcons.runs.report import REAL
 from shmcons.runs.run import run
 from shmcons.runs.simulate import simulate
 from shmcons.sim.registry import make_scheduler

@@ -1,11 +1,10 @@
 """A sweep as a library call, and what it found."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
 from shmcons.arguments import Progress, whole
@@ -16,6 +15,7 @@ from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.sim.registry import make_scheduler
 from shmcons.tools.sweep import points as runs
+from shmcons.tools.sweep.medians import medians
 from shmcons.tools.sweep.table import Row, Table
 
 if TYPE_CHECKING:
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 SIZES = (8, 16, 32, 64)
 MAX_JOBS = 1024
-
-_MEASURES = ("work", "hotness", "hot_spot", "contention_cost")
 
 
 @dataclass(frozen=True)
@@ -79,25 +77,6 @@ def sweep(
         kept = sum(point in table.rows for point in points)
         rows = runs.fill_table(points, table, jobs, dask, progress or (lambda *_: None), parcels)
     return SweepReport(rows, kept, medians(rows))
-
-
-def medians(rows: Sequence[Row]) -> list[Row]:
-    """One row for each protocol, schedule and size."""
-    groups: dict[tuple[str, str, int], list[Row]] = {}
-    for row in rows:
-        groups.setdefault((row["protocol"], row["schedule"], row["procs"]), []).append(row)
-    return [
-        {
-            **dict(zip(("protocol", "schedule", "procs"), key, strict=True)),
-            "runs": len(group),
-            "fallback_runs": sum(row["fallbacks"] > 0 for row in group),
-            **{
-                name: median_low([row[name] for row in group if row[name] is not None] or [None])
-                for name in _MEASURES
-            },
-        }
-        for key, group in sorted(groups.items())
-    ]
 
 
 def _listed(name: str, given: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.render.canvas import check_plot, new_figure, save
 from shmcons.render.terminal import table
 from shmcons.render.text import printable
-from shmcons.tools.sweep.run import medians as medians
+from shmcons.tools.sweep.medians import medians
 from shmcons.tools.sweep.table import Row
 from shmcons.traces.bounds import bound
 

@@ -1,0 +1,138 @@
+"""What one run came to, as data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from shmcons.registers.layout import Region, register_name
+from shmcons.traces.attempts import Outcome
+from shmcons.traces.moments import DescribeWord
+from shmcons.traces.replay import Moment
+
+if TYPE_CHECKING:  # an untraced run needs no numpy, whose import would take longer than a small run
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from shmcons.traces.contention import Contention, Counts
+
+REAL = "os"  # the name of the real scheduler, among the simulated ones
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a report was made from, for plots and for the files that keep a failure."""
+
+    regions: tuple[Region, ...]
+    outcome: Outcome
+    contention: "Contention | None"
+    is_on_a_bit: bool
+    is_built_in: bool
+    describe_word: DescribeWord | None
+    retell: Callable[[], list[Moment]] | None
+    """Gives the run step by step, which takes time."""
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    """The fields up to `evidence` are the keys of the JSON; docs/guide.md describes them."""
+
+    procs: int
+    protocol: str
+    engine: str
+    schedule: str
+    seed: int
+    inputs: list[int]
+    decisions: list[int | None]
+    value: int | None
+    results: list[Any]
+    violation: str | None
+    broken: str | None
+    incomplete: str | None
+    warning: str | None
+    fallbacks: int
+    seconds: float
+    work: int
+    hotness: int | None
+    hot_spot: int | None
+    contention_cost: int | None
+    overlap: int
+    regions: dict[str, dict[str, int | None]] = field(repr=False)
+    attempts: list[dict[str, Any]] = field(repr=False)
+    events: list[dict[str, Any]] = field(repr=False)
+    constants: dict[str, int] = field(repr=False)
+    evidence: Evidence = field(repr=False, compare=False)
+
+    @cached_property
+    def accesses(self) -> "dict[str, Counts] | None":
+        """Loads plus stores of each register, by region and in the region's shape; None without a trace."""
+        contention = self.evidence.contention
+        return None if contention is None else self._by_region(contention.loads + contention.stores)
+
+    @cached_property
+    def memory(self) -> "dict[str, NDArray[np.uint64]]":
+        """The final words, by region and in the region's shape."""
+        import numpy as np
+
+        return self._by_region(np.frombuffer(self.evidence.outcome.memory, np.uint64))
+
+    def to_dict(self) -> dict[str, Any]:
+        document = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "evidence"}
+        return {**document, **{key: plain(document[key]) for key in ("results", "attempts", "events")}}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle keeps the measures, and drops the raw traces."""
+        outcome = self.evidence.outcome._replace(traces=None)
+        return {
+            **vars(self),
+            "evidence": replace(self.evidence, outcome=outcome, describe_word=None, retell=None),
+        }
+
+    def _by_region(self, words: Any) -> dict[str, Any]:
+        return {
+            each.name: words[each.start : each.stop].reshape(each.shape) for each in self.evidence.regions
+        }
+
+
+def shortcoming(report: RunFacts) -> str | None:
+    """Why a survivor did not return, if one did not. Measures that are merely incomplete pass."""
+    outcome = report.evidence.outcome
+    lost = any(each.hung or each.error or not (each.returned or each.fault) for each in outcome.attempts)
+    if lost or outcome.timed_out or not any(each.returned for each in outcome.attempts):
+        return report.incomplete or "no process decided"
+    return None
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it. What it cannot is given as its repr."""
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: plain(each) for key, each in value.items()}
+    is_simple = (
+        value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+    )
+    return value if is_simple else repr(value)
+
+
+def is_mixed(report: RunFacts) -> bool:
+    """Whether some decided by the exit and others through the fallback."""
+    return len({each["fell_back"] for each in report.attempts if each["decision"] is not None}) == 2
+
+
+def hottest(report: RunFacts, count: int) -> list[tuple[str, int, int, int]]:
+    """Name, loads, stores and hot spot of the most accessed registers."""
+    if report.evidence.contention is None:
+        return []
+    loads, stores, hot_spots, _ = report.evidence.contention
+    return [
+        (
+            register_name(report.evidence.regions, int(at)),
+            int(loads[at]),
+            int(stores[at]),
+            int(hot_spots[at]),
+        )
+        for at in (-(loads + stores)).argsort(kind="stable")[:count]
+        if loads[at] + stores[at]
+    ]

@@ -1,0 +1,49 @@
+"""What one search found, as data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from shmcons.render.recording import Recording
+
+HOLDS, INCOMPLETE, VIOLATED = "holds", "incomplete", "violated"
+TOTALS = ("states", "cut_off", "seconds")
+
+
+@dataclass(frozen=True)
+class Searched:
+    """docs/checking.md describes the fields."""
+
+    part: str
+    procs: int
+    size: str
+    kills: int
+    restarts: int | None
+    """None for any number."""
+    forever: bool
+    memory: str
+    states: int
+    cut_off: int
+    seconds: float
+    verdict: str
+    broken: str | None
+    reason: str | None
+    spin: str | None
+    sometimes: dict[str, bool]
+    counterexample: Recording | None = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        counterexample = plain.pop("counterexample")
+        return {**plain, "trace": counterexample and counterexample.steps}
+
+
+_Searched = TypeVar("_Searched", bound=Searched)
+
+
+def overall(results: Iterable[Searched]) -> str:
+    return worst(results).verdict
+
+
+def worst(results: Iterable[_Searched]) -> _Searched:
+    return max(results, key=lambda result: (HOLDS, INCOMPLETE, VIOLATED).index(result.verdict))
