@@ -16,6 +16,7 @@ from shmcons.live.job import Finished, Job
 from shmcons.live.pool import Pool
 from shmcons.live.worker import SIGNALS, SUCCEED, Result
 from shmcons.protocols.timeliness.asynchrony import asynchrony, words_needed
+from shmcons.registers.layout import initial_words
 from shmcons.registers.port import Port
 from shmcons.traces.attempts import KILL, STOP, Attempt, Entrant, Outcome
 
@@ -47,6 +48,9 @@ class Referee:
         settings = {"kind": "run", "procs": job.procs, "protocol": self.setup.name}
         words = self.setup.words + (words_needed(job.procs) if job.timeliness else 0)
         block = create_nameless(settings, max(words, 1))
+        registers = Port(block.registers)
+        for address, first in initial_words(self.setup.regions):
+            registers.store(address, first)
         self.line_up(block)
         self.race()
         return self.sum_up(block)

@@ -3,10 +3,15 @@
 import math
 import operator
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import islice, repeat
+from typing import Any
 
 from shmcons.arguments import whole
+from shmcons.registers.updates import WORDS
+
+LINE_WORDS = 8  # in a cache line of 64 bytes. Address 0 begins one.
 
 
 @dataclass(frozen=True)
@@ -19,14 +24,24 @@ class Region:
     stage: str
     role: str = ""
     """What kind of thing it holds, for the schedules that aim at such things."""
+    padded: bool = False
+    """Whether each register has a cache line to itself."""
+    initial: int | tuple[int, ...] = 0
+    """The word that all its registers start as, or one for each."""
 
     @property
     def size(self) -> int:
+        """How many registers it has."""
         return math.prod(self.shape)
 
     @property
+    def stride(self) -> int:
+        """From one register's address to the next."""
+        return LINE_WORDS if self.padded else 1
+
+    @property
     def stop(self) -> int:
-        return self.start + self.size
+        return self.start + self.size * self.stride
 
     def as_row(self) -> list[object]:
         """As files hold it."""
@@ -34,7 +49,7 @@ class Region:
 
     def __iter__(self) -> Iterator[int]:
         """Every address."""
-        return iter(range(self.start, self.stop))
+        return iter(range(self.start, self.stop, self.stride))
 
     def __len__(self) -> int:
         return self.size
@@ -49,7 +64,7 @@ class Region:
             if not 0 <= operator.index(each) < length:
                 raise IndexError(f"an index of {self.name} must be from 0 to {length - 1}, not {each}")
             offset = offset * length + each
-        return self.start + offset
+        return self.start + offset * self.stride
 
 
 class Layout:
@@ -59,16 +74,58 @@ class Layout:
         self.regions: list[Region] = []
         self.words = 0
 
-    def add(self, name: str, *shape: int, stage: str = "", role: str = "") -> Region:
-        """A new region; with no shape, of one register. `stage` labels it in a timeline."""
+    def add(
+        self,
+        name: str,
+        *shape: int,
+        stage: str = "",
+        role: str = "",
+        padded: bool = False,
+        initial: int | Iterable[Any] = 0,
+    ) -> Region:
+        """A new region; with no shape, of one register. `stage` labels it in a timeline.
+
+        `padded` gives each register a cache line. `initial` is the word that all start as, or a list of them.
+        """
         if any(region.name == name for region in self.regions):
             raise ValueError(f"two regions are named {name!r}")
         lengths = tuple(whole(f"a length of region {name!r}", length) for length in shape)
-        region = Region(name, self.words, lengths, stage or name, role)
+        start = self.words + -self.words % LINE_WORDS if padded else self.words
+        words = _checked_initial(name, lengths, initial)
+        region = Region(name, start, lengths, stage or name, role, bool(padded), words)
         if region.size:
             self.regions.append(region)
             self.words = region.stop
         return region
+
+
+def _checked_initial(name: str, shape: tuple[int, ...], initial: Any) -> int | tuple[int, ...]:
+    """One word, or the words of a list that is flat or nested like the region."""
+
+    def word(given: Any) -> int:
+        return whole(f"an initial word of region {name!r}", given, 0, WORDS - 1)
+
+    def flattened(given: Any, lengths: tuple[int, ...]) -> list[int]:
+        items = list(islice(given, math.prod(lengths) + 1))
+        if len(lengths) > 1 and len(items) == lengths[0] and all(map(_is_list, items)):
+            return [each for row in items for each in flattened(row, lengths[1:])]
+        if len(items) != math.prod(lengths):
+            raise ValueError(f"initial must be one word, or a word for each register of {name}{list(shape)}")
+        return list(map(word, items))
+
+    return tuple(flattened(initial, shape)) if _is_list(initial) else word(initial)
+
+
+def _is_list(given: Any) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str | Set | Mapping)
+
+
+def initial_words(regions: Iterable[Region]) -> Iterator[tuple[int, int]]:
+    """The address and the word of each register that does not start as 0."""
+    for region in regions:
+        if region.initial:
+            words = repeat(region.initial) if isinstance(region.initial, int) else region.initial
+            yield from ((address, word) for address, word in zip(region, words, strict=False) if word)
 
 
 def region_of(regions: Sequence[Region], address: int) -> Region:
@@ -76,10 +133,11 @@ def region_of(regions: Sequence[Region], address: int) -> Region:
 
 
 def register_name(regions: Sequence[Region], address: int) -> str:
-    """Such as C[3][17]."""
+    """Such as C[3][17]; or C[3][17]+2 for a word of the padding after it."""
     region = region_of(regions, address)
-    offset, indices = address - region.start, ""
+    offset, indices = min((address - region.start) // region.stride, region.size - 1), ""
+    beyond = address - region.start - offset * region.stride
     for length in reversed(region.shape):
         offset, index = divmod(offset, length)
         indices = f"[{index}]{indices}"
-    return region.name + indices
+    return region.name + indices + (f"+{beyond}" if beyond else "")

@@ -91,7 +91,8 @@ class RunFacts:
 
     def _by_region(self, words: Any) -> dict[str, Any]:
         return {
-            each.name: words[each.start : each.stop].reshape(each.shape) for each in self.evidence.regions
+            each.name: words[each.start : each.stop : each.stride].reshape(each.shape)
+            for each in self.evidence.regions
         }
 
 

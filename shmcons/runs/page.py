@@ -5,7 +5,7 @@ from shmcons.render.page.heat import Traces, heat_view
 from shmcons.render.page.steps import is_small, steps_view
 from shmcons.runs.facts import REAL, RunFacts, shortcoming
 from shmcons.runs.view import circumstances, verdict
-from shmcons.traces.moments import WORD_KINDS, zeros
+from shmcons.traces.moments import WORD_KINDS, opening
 from shmcons.traces.transcript import Transcript
 
 _BY_THE_CLOCK = (
@@ -27,7 +27,7 @@ def of_report(report: RunFacts) -> Page:
     if evidence.retell and evidence.describe_word and is_small(report.procs, report.work):
         moments = evidence.retell()
         has_words = all(each.value is not None for each in moments if each.kind in WORD_KINDS)
-        about = {"procs": report.procs, "zeros": zeros(evidence.regions, evidence.describe_word)}
+        about = {"procs": report.procs, **opening(evidence.regions, evidence.describe_word)}
         steps = steps_view(Transcript(about, evidence.regions, moments.__iter__), is_ordered=not is_real)
         steps["note"] = _BY_THE_CLOCK if is_real else "" if has_words else _NOT_REPEATED
     seats, entered = [each.seat for each in outcome.attempts], [each.entered for each in outcome.attempts]

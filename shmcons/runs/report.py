@@ -80,7 +80,10 @@ def make_report(
         hot_spot=whole_block["hot_spot"],
         contention_cost=None if contention is None else contention.cost,
         overlap=safety.overlap(attempts),
-        regions={each.name: _summarise(contention, each.start, each.stop) for each in setup.regions},
+        regions={
+            each.name: {"registers": each.size, **_summarise(contention, each.start, each.stop)}
+            for each in setup.regions
+        },
         attempts=list(map(_listed, attempts)),
         events=_described(outcome.events),
         constants=dict(setup.constants),
@@ -145,10 +148,9 @@ def _described(events: Sequence[Event]) -> list[dict[str, Any]]:
 
 def _summarise(contention: "Contention | None", start: int, stop: int) -> dict[str, int | None]:
     if contention is None:
-        return {"registers": stop - start, **dict.fromkeys(("loads", "stores", "hotness", "hot_spot"))}
+        return dict.fromkeys(("loads", "stores", "hotness", "hot_spot"))
     loads, stores = contention.loads[start:stop], contention.stores[start:stop]
     return {
-        "registers": stop - start,
         "loads": int(loads.sum()),
         "stores": int(stores.sum()),
         "hotness": int((loads + stores).max(initial=0)),

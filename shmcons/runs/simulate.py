@@ -18,7 +18,7 @@ from shmcons.runs.report import Report, make_report, vouch_for
 from shmcons.sim.engine import Journal, Simulation
 from shmcons.sim.registry import make_scheduler
 from shmcons.sim.scheduler import Scheduler
-from shmcons.traces.moments import Narrator, zeros
+from shmcons.traces.moments import Narrator, opening
 from shmcons.traces.replay import Moment, writing
 from shmcons.traces.traced import traced_moments
 
@@ -62,7 +62,7 @@ def simulate(
                 "seed": seed,
                 "inputs": [each.input for each in entrants[: setup.procs]] if is_on_a_bit(setup) else [],
                 "constants": setup.constants,
-                "zeros": zeros(setup.regions, setup.algorithm.describe_word),
+                **opening(setup.regions, setup.algorithm.describe_word),
             }
             journal = narrating(
                 setup, tso, stack.enter_context(writing(Path(save).expanduser(), about, setup.regions))

@@ -19,6 +19,7 @@ from shmcons.algorithms.setup import Setup
 from shmcons.catalogue.setups import is_on_a_bit
 from shmcons.errors import IncompleteError
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
+from shmcons.registers.layout import initial_words
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
 from shmcons.sim.driver import SimulatedDriver
@@ -66,6 +67,8 @@ class Simulation:
         self.tso, self.trace, self.journal, self.on_steps = tso, trace, journal, on_steps
         self.raw = bytearray(8 * setup.words)
         self.memory = Port(self.raw)
+        for address, word in initial_words(setup.regions):
+            memoryview(self.raw).cast("Q")[address] = word
         self.now = self.next_report = 0
         self.kind: list[str | None] = [None] * procs
         self.address = [0] * procs

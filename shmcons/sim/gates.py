@@ -23,7 +23,7 @@ class Gate:
         self.kind, self.address, self.released = view.kind, view.address, released
         self.held: list[int] = []
         self.excuse: str | None = "no process came to it"  # until it has held one
-        self.inside = bytearray(1 + sum(region.size for region in view.regions))
+        self.inside = bytearray(1 + max((region.stop for region in view.regions), default=0))
         try:
             for address in addresses(view.regions, self.target) if self.target else self.untargeted(view):
                 self.inside[address] = 1

@@ -7,7 +7,7 @@ from typing import Any
 
 from shmcons.algorithms.events import INVOKE, LAP, RESPOND
 from shmcons.algorithms.places import Place, blaming, describe_error
-from shmcons.registers.layout import Region, region_of
+from shmcons.registers.layout import Region, initial_words, region_of
 from shmcons.traces.replay import Moment
 
 WORD_KINDS = ("load", "store", "buffer", "drain")
@@ -23,6 +23,16 @@ def zeros(regions: Sequence[Region], describe_word: DescribeWord) -> dict[str, s
             if (meaning := describe_word(region.name, 0)) is not None:
                 meanings[region.name] = str(meaning)
     return meanings
+
+
+def opening(regions: Sequence[Region], describe_word: DescribeWord) -> dict[str, Any]:
+    """How the memory reads before a run: the keys `zeros` and `initial` of a replay file's header."""
+    narrator = Narrator(regions, describe_word)
+    initial = [
+        [address, word, narrator.moment(0, "load", address, word, None).meaning]
+        for address, word in initial_words(regions)
+    ]
+    return {"zeros": zeros(regions, describe_word)} | ({"initial": initial} if initial else {})
 
 
 class Narrator:

@@ -57,16 +57,15 @@ def writing(
             else:
                 write(f'[{seat},"{kind}",{operand},{value}]')
 
-        write(
-            json.dumps(
-                {
-                    "format": FORMAT,
-                    "version": VERSION,
-                    **about,
-                    "regions": [each.as_row() for each in regions],
-                }
-            )
-        )
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            **about,
+            "regions": [each.as_row() for each in regions],
+        }
+        if padded := [each.name for each in regions if each.padded]:
+            header["padded"] = padded
+        write(json.dumps(header))
         yield add
         write(json.dumps({"events": events - 1, "crc32": checksum}))
 
@@ -95,8 +94,9 @@ class Replay:
             raise ValueError(f"{path} is damaged: it is cut short, or its last line is not the checksum")
         if trailer != {"events": count, "crc32": checksum}:
             raise ValueError(f"{path} is damaged: its steps do not match its checksum")
+        padded = self.about.pop("padded", ())
         self.regions = [
-            Region(name, start, tuple(shape), stage)
+            Region(name, start, tuple(shape), stage, padded=name in padded)
             for name, start, shape, stage in self.about.pop("regions")
         ]
         if self.version == 1:

@@ -54,7 +54,7 @@ class BuiltIn(NamedTuple):
 class _BoundedLayout(Layout):
     """Refuses the first region past the limit, before an address can overflow a C long."""
 
-    def add(self, name: str, *shape: int, **labels: str) -> Region:
+    def add(self, name: str, *shape: int, **labels: Any) -> Region:
         region = super().add(name, *shape, **labels)
         if self.words > MAX_WORDS:
             raise ValueError(f"that needs at least {self.words:,} registers, and the limit is {MAX_WORDS:,}")

@@ -27,12 +27,13 @@ async function heatView(data, goTo) {
     return { ...region, across, down, size, canvas, map, first: firstCell - across * down, share: region.wide * region.tall };
   });
   const regionOf = (address) => regions.findLast((region) => region.start <= address);
+  const offsetIn = (region, address) => Math.min(Math.floor((address - region.start) / region.stride), region.size - 1);
   const isRecent = () => byId("window").value === "recent";
   let frame = 0;
 
   function nameOf(address) {
     const region = regionOf(address);
-    let offset = address - region.start;
+    let offset = offsetIn(region, address);
     const indices = region.shape.toReversed().map((length) => {
       const index = offset % length;
       offset = Math.floor(offset / length);
@@ -100,10 +101,11 @@ async function heatView(data, goTo) {
   }
 
   function mark([address, seats]) {
-    const { start, columns, across, down, wide, tall, map } = regionOf(address);
+    const { columns, across, down, wide, tall, map } = regionOf(address);
+    const offset = offsetIn(regionOf(address), address);
     const dot = element("span", "queue", seats.length > 1 ? seats.length : "");
-    dot.style.left = `${(100 * (((address - start) % columns) + 0.5)) / (across * wide)}%`;
-    dot.style.top = `${(100 * (Math.floor((address - start) / columns) + 0.5)) / (down * tall)}%`;
+    dot.style.left = `${(100 * ((offset % columns) + 0.5)) / (across * wide)}%`;
+    dot.style.top = `${(100 * (Math.floor(offset / columns) + 0.5)) / (down * tall)}%`;
     dot.style.setProperty("--size", `${seats.length > 1 ? 1 + 0.2 * Math.log2(seats.length) : 0.5}rem`);
     map.append(dot);
     return dot;
@@ -123,9 +125,9 @@ async function heatView(data, goTo) {
     const row = within((event.clientY - top) / height, region.down);
     const offset = row * region.tall * region.columns + column * region.wide;
     if (offset >= region.size) return;
-    const name = nameOf(region.start + offset);
+    const name = nameOf(region.start + offset * region.stride);
     const count = `${grouped(accesses(frame, region.first + row * region.across + column, isRecent()))} accesses`;
-    const queue = queuesAt(frame).find(([address]) => address === region.start + offset)?.[1].length ?? 0;
+    const queue = queuesAt(frame).find(([address]) => address === region.start + offset * region.stride)?.[1].length ?? 0;
     byId("pointed").textContent = region.share > 1
       ? `The cell of ${region.share} registers at ${name}: ${count} in all`
       : `${name}: ${count}, and a queue of ${queue}`;

@@ -85,6 +85,7 @@ def heat_view(
             {
                 "name": printable(region.name),
                 "start": region.start,
+                "stride": region.stride,
                 "shape": region.shape,
                 "isSquare": is_square(region),
                 "isUsed": bool(contention.hot_spots[region.start : region.stop].any()),
@@ -119,10 +120,12 @@ def _grids(regions: Sequence[Region]) -> list[_Grid]:
 
 
 def _cells(regions: Sequence[Region], grids: Sequence[_Grid]) -> tuple[Counts, int]:
-    """Each address's cell, and the number of cells."""
+    """Each address's cell, and the number of cells. Padding counts with the register before it."""
     found, first = [], 0
-    for region, grid in zip(regions, grids, strict=True):
-        row, column = np.divmod(np.arange(region.size), grid.columns)
+    ends = [*(region.start for region in regions[1:]), regions[-1].stop]
+    for region, end, grid in zip(regions, ends, grids, strict=True):
+        offsets = np.minimum(np.arange(end - region.start) // region.stride, region.size - 1)
+        row, column = np.divmod(offsets, grid.columns)
         found.append(first + row // grid.tall * grid.across + column // grid.wide)
         first += grid.down * grid.across
     return np.concatenate(found), first

@@ -21,7 +21,7 @@ function stepsView(data, goTo) {
   // For each step: the seats in their critical sections, as bits; and whether the order fails to explain it.
   const inside = new Uint32Array(last);
   const unexplained = new Set();
-  const stored = new Map();
+  const stored = new Map(data.initial);
   for (let index = 0, bits = 0; index < last; index++) {
     const { kind, address, number } = stepAt(index);
     const bit = 1 << data.seats[index];

@@ -40,6 +40,7 @@ def steps_view(recording: Transcript, is_ordered: bool = True) -> dict[str, Any]
             actions.append([*_action(recording, moment), place])
         seats.append(moment.seat)
         order.append(numbers[key])
+    numbers_at_start = {address: str(word) for address, word, _ in about.get("initial", ())}
     initial = {address: meaning or str(word) for address, word, meaning in about.get("initial", ())}
     touched = {address for _, _, address, *_ in actions if address is not None}
     shown = touched.union(initial, *(region for region in regions if region.size <= _SHOWN_WHOLE))
@@ -50,6 +51,7 @@ def steps_view(recording: Transcript, is_ordered: bool = True) -> dict[str, Any]
         registers[name].append([address, printable(register_name(regions, address)), printable(word)])
     return {
         "procs": about["procs"],
+        "initial": list(numbers_at_start.items()),
         "isOrdered": is_ordered,
         "hasBuffers": about.get("memory") == "tso" or any(kind == "buffer" for kind, *_ in actions),
         "regions": [
