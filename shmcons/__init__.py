@@ -4,7 +4,9 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from shmcons import dependencies as _dependencies
 from shmcons import linux as _linux
+from shmcons.stand_in import stand_in as _stand_in
 
 if sys.version_info < (3, 10):  # noqa: UP036  # a clone can be imported without pip's check
     raise ImportError("shmcons needs Python 3.10 or later")
@@ -105,12 +107,21 @@ _HOMES = {
 def _export(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
-            if not _linux.has_name(name):
-                return globals().setdefault(name, _linux.StandIn(name, (), {"__doc__": "Needs Linux."}))
-            return globals().setdefault(name, getattr(import_module(f"shmcons.{home}"), name))
+            return globals().setdefault(name, _fetch(home, name))
     if name == "examples":
         return import_module("shmcons.examples")
     raise AttributeError(f"module 'shmcons' has no attribute {name!r}")
+
+
+def _fetch(home: str, name: str) -> object:
+    if not _linux.has_name(name):
+        return _stand_in(name, _linux.refuse)
+    try:
+        return getattr(import_module(f"shmcons.{home}"), name)
+    except ModuleNotFoundError as error:
+        if error.name not in _dependencies.LIBRARIES:
+            raise
+        return _stand_in(name, _dependencies.refuse)
 
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

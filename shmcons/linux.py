@@ -5,7 +5,7 @@ The package and the command both ask here before they import a name's module.
 """
 
 import sys
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from shmcons.errors import IncompleteError
 
@@ -29,18 +29,3 @@ def has_name(name: str) -> bool:
 
 def refuse(what: str) -> NoReturn:
     raise IncompleteError(f"{what} needs Linux; on this system, use {', '.join(PORTABLE_COMMANDS)}")
-
-
-class StandIn(type):
-    """A class in the place of a name that needs Linux. It serves for imports and annotations, and no more."""
-
-    def __call__(cls, *_: Any, **__: Any) -> NoReturn:
-        refuse(f"shmcons.{cls.__name__}")
-
-    def __getitem__(cls, _: Any) -> "StandIn":
-        return cls
-
-    def __getattr__(cls, method: str) -> "StandIn":
-        if method.startswith("_"):
-            raise AttributeError(method)
-        return cls

@@ -1,4 +1,4 @@
-"""The class that an algorithm extends (docs/algorithms.md)."""
+"""The class that an algorithm extends (docs/own-protocol.md)."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType

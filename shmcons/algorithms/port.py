@@ -30,7 +30,7 @@ class Owner(Protocol):
 
 
 class AlgorithmPort:
-    """All that a process may touch. docs/algorithms.md describes each method."""
+    """All that a process may touch. docs/own-protocol.md describes each method."""
 
     def __init__(self, raw: Port, driver: Driver, algorithm: Owner, seat: int, input: Any = None) -> None:
         self.raw, self.input = raw, input

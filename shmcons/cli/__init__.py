@@ -1,1 +1,1 @@
-"""The command line: one thin file per command."""
+"""The command line: a thin file for each command, and the views of named blocks."""

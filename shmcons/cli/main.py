@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from shmcons import __version__, linux
+from shmcons import __version__, dependencies, linux
 from shmcons.cli import streams
 from shmcons.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED, VIOLATION, complain
 from shmcons.errors import BlockError, Error, IncompleteError, ViolationError
@@ -110,9 +110,10 @@ def _dispatch(arguments: list[str]) -> int:
         allow_abbrev=False,  # an abbreviation that works today would break when a flag is added
     )
     parser.add_argument("--version", action="version", version=f"shmcons {__version__}")
-    if not linux.has_command(command):
-        parser.parse_known_args(arguments)  # answers --help and --version
-        linux.refuse(repr(command))
+    for gate in linux, dependencies:
+        if not gate.has_command(command):
+            parser.parse_known_args(arguments)  # answers --help and --version
+            gate.refuse(repr(command))
     module = import_module(f"shmcons.cli.{command}")
     module.configure(parser)
     options = parser.parse_args(arguments)

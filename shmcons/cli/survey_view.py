@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from shmcons.cli.value_view import value_fields
-from shmcons.render.terminal import say, table
+from shmcons.render.text import plain_table, printable
 
 _LONGEST_VALUE = 60  # characters of a value in a table
 _MOST_DECISIONS = 20  # rows of a table; the JSON has them all
@@ -14,13 +14,13 @@ _MOST_DECISIONS = 20  # rows of a table; the JSON has them all
 
 def show_list(blocks: list[dict[str, Any]]) -> None:
     """It shows no value, since one may be a secret."""
-    say(f"{len(blocks):,} block{'' if len(blocks) == 1 else 's'}")
+    print(f"{len(blocks):,} block{'' if len(blocks) == 1 else 's'}")
     if blocks:
-        table(["name", "kind", "seats", "held", "bytes", "state"], map(_row, blocks))
+        plain_table(["name", "kind", "seats", "held", "bytes", "state"], map(_row, blocks))
 
 
 def show_block(block: dict[str, Any], slot: int) -> None:
-    say(f"{block['name']}: {block['kind']}, {_state(block)}{_only_value(block)}", "bold")
+    print(printable(f"{block['name']}: {block['kind']}, {_state(block)}{_only_value(block)}"))
     settings = dict(block["settings"])
     settings.pop("default", None)  # a value, as stored
     constants = " ".join(f"{name}={value}" for name, value in settings.pop("constants", {}).items())
@@ -31,11 +31,11 @@ def show_block(block: dict[str, Any], slot: int) -> None:
         "held seats": _seats(block["held_seats"]),
         **({"value": _brief(block["value"])} if "value" in block else {}),
     }
-    table(["header", ""], ([key, str(value)] for key, value in facts.items()))
+    plain_table(["header", ""], ([key, str(value)] for key, value in facts.items()))
     if block.get("decisions"):
         _show_decisions(block["decisions"], slot)
     if "progress" in block:
-        table(["instance", f"stage of slot {slot}", "written", "registers"], block["progress"])
+        plain_table(["instance", f"stage of slot {slot}", "written", "registers"], block["progress"])
 
 
 def document(block: dict[str, Any]) -> dict[str, Any]:
@@ -58,9 +58,11 @@ def _row(block: dict[str, Any]) -> list[object]:
 
 def _show_decisions(decisions: list[Any], slot: int) -> None:
     shown = decisions[:_MOST_DECISIONS] + [each for each in decisions[_MOST_DECISIONS:] if each.slot == slot]
-    table(["slot", "winning seat", "value"], ([each.slot, each.seat, _brief(each.value)] for each in shown))
+    plain_table(
+        ["slot", "winning seat", "value"], ([each.slot, each.seat, _brief(each.value)] for each in shown)
+    )
     if left_out := len(decisions) - len(shown):
-        say(f"and {left_out:,} more; --slot shows any one, and --json all")
+        print(f"and {left_out:,} more; --slot shows any one, and --json all")
 
 
 def _only_value(block: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Textbook algorithms, written as a user would write them, each with a broken twin (docs/examples.md)."""
+"""Textbook algorithms, written as a user would write them, each with a broken twin (docs/own-protocol.md)."""
 
 from shmcons.examples.cas import CasConsensus, CasConsensusByLoadAndStore
 from shmcons.examples.locks import (

@@ -1,1 +1,1 @@
-"""What programs hold: Consensus, Agreement and Monitor."""
+"""What programs hold: Consensus, Agreement, Cell, Lease, `once` and Monitor; and a survey of their blocks."""

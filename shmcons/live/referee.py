@@ -14,7 +14,7 @@ from shmcons.live import scoreboard as word
 from shmcons.live.driver import NOTES_BYTES
 from shmcons.live.job import Finished, Job
 from shmcons.live.pool import Pool
-from shmcons.live.worker import SIGNALS, SUCCEED, Result
+from shmcons.live.worker import SIGNALS, SUCCEED, Ending
 from shmcons.protocols.timeliness.asynchrony import asynchrony, words_needed
 from shmcons.registers.layout import initial_words
 from shmcons.registers.port import Port
@@ -39,7 +39,7 @@ class Referee:
         self.running = set(self.started)
         self.stopped: set[int] = set()
         self.struck: dict[int, str] = {}
-        self.results: dict[int, Result] = {}
+        self.results: dict[int, Ending] = {}
         self.stuck: set[int] = set()
         self.waits: dict[int, tuple[int, int]] = {}
 
@@ -107,7 +107,7 @@ class Referee:
             news, changes = pool.wait(min(_TICK, time_left, next_fault if delays else _TICK))
             for index in (message // 2 for message in news):
                 bit = self.records[index].words.load(word.RETURNED) - 1
-                self.results[index] = Result(True, bit) if bit >= 0 else self.records[index].read()
+                self.results[index] = Ending(True, bit) if bit >= 0 else self.records[index].read()
                 self.vacate(index)
             for pid, status in changes:
                 if pid in index_of and index_of[pid] not in self.results:
@@ -134,7 +134,7 @@ class Referee:
                 self.struck[index] = planned if planned and planned != STOP else KILL
                 record.store(word.STRUCK, record.load(word.STRUCK) or self.now())
             else:
-                self.results[index] = Result(
+                self.results[index] = Ending(
                     error=f"it ended with status {os.waitstatus_to_exitcode(status)}"
                 )
             self.vacate(index)
@@ -226,7 +226,7 @@ class Referee:
 
     def attempt(self, index: int, ended: int) -> Attempt:
         entrant, load = self.entrants[index], self.records[index].words.load
-        result, fault = self.results.get(index, Result()), self.struck.get(index)
+        result, fault = self.results.get(index, Ending()), self.struck.get(index)
         entered, struck = load(word.ENTERED) or ended, load(word.STRUCK) if fault else 0
         return Attempt(
             entrant.seat,

@@ -38,7 +38,7 @@ class Wires(NamedTuple):
     notes: int
 
 
-class Result(NamedTuple):
+class Ending(NamedTuple):
     returned: bool = False
     bit: int | None = None
     """What it returned, if that is 0 or 1. Anything else is among its notes."""
@@ -69,7 +69,7 @@ def serve(board: Scoreboard, wires: Wires, stage: Stage) -> NoReturn:
         try:
             if stage.run != board.head.words.load(RUN):
                 stage = Stage(board.head)
-            result = Result(True, _take_part(stage, board.head, record, index, wires))
+            result = Ending(True, _take_part(stage, board.head, record, index, wires))
         except (Exception, SystemExit, Hung) as error:
             result = _failure(error)
         record.write(result)
@@ -90,11 +90,11 @@ def light_worker(board: Scoreboard, wires: Wires, stage: Stage, index: int, entr
     return LightWorker(index, entrant, stage.job, wires, stage.setup.compiled, tracer, rooms, on_error)
 
 
-def _failure(error: BaseException) -> Result:
+def _failure(error: BaseException) -> Ending:
     if isinstance(error, Hung):
-        return Result(hung=True)
+        return Ending(hung=True)
     text = describe_error(error).encode(errors="replace")[:_LONGEST_ERROR]
-    return Result(error=text.decode(errors="ignore"), cut_off=isinstance(error, IncompleteError))
+    return Ending(error=text.decode(errors="ignore"), cut_off=isinstance(error, IncompleteError))
 
 
 def _equip(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from shmcons.render.text import printable
+from shmcons.render.text import aligned, printable
 from shmcons.traces.transcript import Transcript
 
 Step = dict[str, Any]
@@ -95,11 +95,10 @@ def columns(recording: Transcript) -> Iterator[str]:
         else:
             lanes = (phrase(step) if step["seat"] == seat else "" for seat in seats)
             rows.append([f"{len(rows):>4}", *lanes, _source(step)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for number, row in enumerate(rows):
+    for number, line in enumerate(aligned(rows)):
         if loop and loop[0] == number:
             yield loop[1]
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+        yield line
 
 
 def _source(step: Step) -> str:

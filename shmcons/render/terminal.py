@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shmcons.render.text import printable
+from shmcons.render.text import cell, printable
 
 _PIPE_WIDTH = 10_000  # never wrap or cut what another program reads
 
@@ -27,16 +27,6 @@ def console() -> Console:
 
 def say(line: str = "", style: str = "") -> None:
     console().print(Text(printable(line), style=style), soft_wrap=True)
-
-
-def cell(value: object) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    return printable(str(value))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Container, Iterable, Iterator, Sequence
+from unicodedata import combining, east_asian_width
 
 
 def printable(text: str) -> str:
@@ -9,6 +11,39 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return printable(str(value))
+
+
+def aligned(rows: Sequence[Sequence[str]], to_the_right: Container[int] = ()) -> Iterator[str]:
+    """A line for each row, with the cells in columns."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = []
+        for index, text in enumerate(row):
+            gap = " " * (widths[index] - _width(text))
+            cells.append(gap + text if index in to_the_right else text + gap)
+        yield "  ".join(cells).rstrip()
+
+
+def plain_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As `terminal.table` prints to a pipe, for the commands that must work without rich."""
+    body = list(rows)
+    numeric = {index for row in body for index, value in enumerate(row) if isinstance(value, int | float)}
+    print("", *aligned([list(map(cell, row)) for row in [headings, *body]], numeric), sep="\n")
+
+
+def _width(text: str) -> int:
+    """In a terminal's columns."""
+    return sum(2 if east_asian_width(each) in "WF" else 0 if combining(each) else 1 for each in text)
 
 
 def print_json(document: object) -> None:

@@ -1,1 +1,1 @@
-"""Agreement on values."""
+"""Agreement on values: once, by reduction to bits, and again and again, in the cell."""
