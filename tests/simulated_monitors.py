@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from shmcons.algorithms.base import Algorithm
 from shmcons.algorithms.port import AlgorithmPort
-from shmcons.protocols.timeliness.graphs import Edge, Graph
+from shmcons.protocols.timeliness.graphs import Edge, TimelyGraph
 from shmcons.protocols.timeliness.member import Member
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.registers.layout import Layout
 from shmcons.runs.simulate import simulate
 from shmcons.sim.scheduler import Scheduler
@@ -35,7 +35,7 @@ class Delay(NamedTuple):
 
 @dataclass
 class Experiment:
-    plan: Plan
+    plan: MonitorPlan
     ticks: int
     family: str = "tree"
     ends: tuple[int | None, int | None] = (None, None)
@@ -58,7 +58,7 @@ class Sample(NamedTuple):
 
     tick: int
     seat: int
-    graph: Graph
+    graph: TimelyGraph
     board_writes: int
 
 
@@ -145,7 +145,7 @@ def planted(procs: int, family: str, seed: int, *, lazy: bool = False, clockless
     """Random faults around one graph of the family, which is timely once a first spell of chaos is over."""
     draw = random.Random(f"{procs} {family} {seed}")
     gamma = procs * (DELTA + PERIOD) if clockless else None
-    plan = Plan(procs, DELTA, PERIOD, gamma=gamma, lazy=lazy)
+    plan = MonitorPlan(procs, DELTA, PERIOD, gamma=gamma, lazy=lazy)
     too_late = DELTA + (gamma or 0) + 3 * PERIOD
     # A lazy monitor learns of one bad link at a time, and only at that link's next spike.
     calm, spike_gap = 4 * too_late, 2 * too_late

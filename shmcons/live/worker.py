@@ -17,7 +17,7 @@ from shmcons.live.job import Job
 from shmcons.live.light import LightWorker
 from shmcons.live.scoreboard import PID, RUN, Scoreboard, Sheet
 from shmcons.live.tracer import Tracer
-from shmcons.protocols.timeliness.asynchrony import Pulse
+from shmcons.protocols.timeliness.asynchrony import InlineMonitor
 from shmcons.registers.port import Port
 from shmcons.traces.attempts import KILL, RESTART, STOP, Entrant, Hung
 
@@ -143,7 +143,11 @@ def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wire
     else:
         signal.sigwait([SUCCEED])
 
-    pulse = Pulse(Port(stage.pulses), job.procs, entrant.seat, _microseconds()) if job.timeliness else None
+    pulse = (
+        InlineMonitor(Port(stage.pulses), job.procs, entrant.seat, _microseconds())
+        if job.timeliness
+        else None
+    )
     tracer.beat = (lambda: pulse.beat(_microseconds())) if pulse else None
     tracer.enter(job.yield_every)
     result = setup.play(port, driver, entrant.seat, entrant.input)

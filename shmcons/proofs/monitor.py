@@ -12,7 +12,7 @@ from shmcons.errors import BlockError
 from shmcons.proofs.scenario import observer
 from shmcons.protocols.timeliness.broadcast import Broadcaster, Inbox
 from shmcons.protocols.timeliness.links import Link, Receiver, Sender
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.protocols.timeliness.routes import originate, relay
 from shmcons.registers.layout import Layout
 
@@ -113,7 +113,7 @@ class Broadcast(Judged):
 
     def __init__(self, procs: int, layout: Layout, messages: int = 3, reads: int = 2) -> None:
         self.messages, self.reads = messages, reads
-        self.plan = plan = Plan(procs, 1, 1, link_slots=1, log_words=2)
+        self.plan = plan = MonitorPlan(procs, 1, 1, link_slots=1, log_words=2)
         layout.add("(board and links)", plan.ends.start)
         for region in plan.ends, plan.cursors, plan.logs:
             layout.add(region.name.upper(), *region.shape)

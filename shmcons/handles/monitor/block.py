@@ -9,7 +9,7 @@ from shmcons.blocks.seats import Claim, is_closing, is_held
 from shmcons.errors import BlockError, SeatError
 from shmcons.handles.unpatched import time
 from shmcons.protocols.timeliness.observer import Observer
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.protocols.timeliness.settings import CHOSEN, plan_of, recorded_plan
 from shmcons.registers.port import Port
 
@@ -20,7 +20,7 @@ def now() -> int:
     return time.monotonic_ns() // 1000
 
 
-def checked_plan(block: Block) -> Plan:
+def checked_plan(block: Block) -> MonitorPlan:
     """The plan that the block's creator had, whatever this release's sizes are."""
     header = block.header
     require(header.name, header.settings, {"kind": "monitor"})

@@ -11,9 +11,9 @@ from shmcons.protocols.timeliness.board import crashed, link
 from shmcons.protocols.timeliness.graphs import solver
 from shmcons.protocols.timeliness.member import Member
 from shmcons.protocols.timeliness.memory import Memory
-from shmcons.protocols.timeliness.plan import MAX_PROCS, Plan
+from shmcons.protocols.timeliness.plan import MAX_PROCS, MonitorPlan
 
-__all__ = ["MAX_PROCS", "Pulse", "asynchrony", "period_for", "words_needed"]
+__all__ = ["MAX_PROCS", "InlineMonitor", "asynchrony", "period_for", "words_needed"]
 
 _NEVER = 2**62
 
@@ -32,7 +32,7 @@ def words_needed(procs: int) -> int:
     return _record(procs, procs)
 
 
-class Pulse:
+class InlineMonitor:
     """One worker's monitor, stepped inline from its first beat on. `delay` is injected on its out-links."""
 
     def __init__(self, port: Memory, procs: int, seat: int, now: int, delay: int = 0) -> None:
@@ -153,9 +153,9 @@ def _bucket(value: int) -> int:
 
 
 @cache
-def _plan(procs: int) -> Plan:
+def _plan(procs: int) -> MonitorPlan:
     # Short rings, since every page that a worker touches costs it a fault in the middle of the run.
-    return Plan(procs, period_for(procs), period_for(procs), link_slots=8)
+    return MonitorPlan(procs, period_for(procs), period_for(procs), link_slots=8)
 
 
 def _record(procs: int, seat: int) -> int:

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable
 
 from shmcons.protocols.timeliness.memory import Memory, counter
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.registers.damage import damaged
 from shmcons.registers.payload import words_for
 
@@ -17,7 +17,7 @@ Inbox = dict[tuple[int, int], bytes]
 
 
 class Broadcaster:
-    def __init__(self, port: Memory, plan: Plan, seat: int, is_held: Callable[[int], bool]) -> None:
+    def __init__(self, port: Memory, plan: MonitorPlan, seat: int, is_held: Callable[[int], bool]) -> None:
         """Joins at the end of every log. `is_held` must already be true of `seat`, for everyone."""
         self._port, self._plan, self._seat, self._is_held = port, plan, seat, is_held
         self._reusable = 0  # nobody will read our log before this position

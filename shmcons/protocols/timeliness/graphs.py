@@ -21,25 +21,27 @@ MAX_RING = 12
 Edge = tuple[int, int]
 
 
-class Graph(NamedTuple):
+class TimelyGraph(NamedTuple):
     root: int
     nodes: frozenset[int]
     edges: tuple[Edge, ...]
 
 
-_Finder = Callable[[Sequence[int], int], Graph | None]
+_Finder = Callable[[Sequence[int], int], TimelyGraph | None]
 """From each node's usable successors, and the required nodes, to a family's first graph."""
 
 
-def solver(family: str, procs: int, source: int | None = None, target: int | None = None) -> Solver[Graph]:
+def solver(
+    family: str, procs: int, source: int | None = None, target: int | None = None
+) -> Solver[TimelyGraph]:
     find = _finder(family, procs, source, target)
     seats = range(procs)
 
-    def solve(scores: Sequence[int]) -> tuple[Graph, Sequence[int]]:
+    def solve(scores: Sequence[int]) -> tuple[TimelyGraph, Sequence[int]]:
         successors = [_at_most(scores[p * procs : (p + 1) * procs]) for p in seats]
         omissible = _at_most([scores[crashed(procs, seat)] for seat in seats])
 
-        def graph_at(threshold: int) -> Graph | None:
+        def graph_at(threshold: int) -> TimelyGraph | None:
             return find([usable(threshold) for usable in successors], (1 << procs) - 1 - omissible(threshold))
 
         thresholds = sorted({0, *scores[: procs * procs]})
@@ -68,7 +70,7 @@ def _finder(family: str, procs: int, source: int | None, target: int | None) -> 
     return {"tree": _tree, "mesh": _mesh, "ring": _ring}[family]
 
 
-def _path(source: int, target: int, successors: Sequence[int], required: int) -> Graph | None:
+def _path(source: int, target: int, successors: Sequence[int], required: int) -> TimelyGraph | None:
     reached, edges = _search(source, successors)
     if not reached >> target & 1:
         return None
@@ -76,21 +78,21 @@ def _path(source: int, target: int, successors: Sequence[int], required: int) ->
     route = [target]
     while route[-1] != source:
         route.append(parents[route[-1]])
-    return Graph(source, frozenset(route), tuple(pairwise(reversed(route))))
+    return TimelyGraph(source, frozenset(route), tuple(pairwise(reversed(route))))
 
 
-def _tree(successors: Sequence[int], required: int) -> Graph | None:
+def _tree(successors: Sequence[int], required: int) -> TimelyGraph | None:
     hopeless = 0  # a node that a failed root reaches can reach no more than that root
     for root in range(len(successors)):
         if not hopeless >> root & 1:
             reached, edges = _search(root, successors)
             if not required & ~reached:
-                return Graph(root, frozenset(_members(reached)), tuple(edges))
+                return TimelyGraph(root, frozenset(_members(reached)), tuple(edges))
             hopeless |= reached
     return None
 
 
-def _mesh(successors: Sequence[int], required: int) -> Graph | None:
+def _mesh(successors: Sequence[int], required: int) -> TimelyGraph | None:
     seats = range(len(successors))
     predecessors = [sum(1 << p for p in seats if successors[p] >> q & 1) for q in seats]
     # All required nodes must share a component, so any one of them finds it.
@@ -101,10 +103,10 @@ def _mesh(successors: Sequence[int], required: int) -> Graph | None:
     root = next(_members(component))
     outward = _search(root, successors, component)[1]
     inward = [(p, q) for q, p in _search(root, predecessors, component)[1]]
-    return Graph(root, frozenset(_members(component)), tuple(sorted({*outward, *inward})))
+    return TimelyGraph(root, frozenset(_members(component)), tuple(sorted({*outward, *inward})))
 
 
-def _ring(successors: Sequence[int], required: int) -> Graph | None:
+def _ring(successors: Sequence[int], required: int) -> TimelyGraph | None:
     dead_ends: set[tuple[int, int]] = set()  # the lowest visited node is the start, so starts can share this
 
     def close(start: int, node: int, visited: int) -> list[int] | None:
@@ -119,7 +121,7 @@ def _ring(successors: Sequence[int], required: int) -> Graph | None:
 
     for start in range(next(_members(required), 0) + 1):
         if cycle := close(start, start, 1 << start):
-            return Graph(start, frozenset(cycle), tuple(pairwise([*cycle, start])) if cycle[1:] else ())
+            return TimelyGraph(start, frozenset(cycle), tuple(pairwise([*cycle, start])) if cycle[1:] else ())
     return None
 
 

@@ -8,14 +8,14 @@ from shmcons.protocols.timeliness.board import crashed, link, predicate
 from shmcons.protocols.timeliness.links import Receiver, Sender
 from shmcons.protocols.timeliness.memory import Memory
 from shmcons.protocols.timeliness.observer import Observer
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.protocols.timeliness.present import Clock
 
 
 class Member(Observer):
     """The holder of a seat. It resumes the words of whoever held that seat before."""
 
-    def __init__(self, port: Memory, plan: Plan, seat: int, clock: Clock | None = None) -> None:
+    def __init__(self, port: Memory, plan: MonitorPlan, seat: int, clock: Clock | None = None) -> None:
         super().__init__(port, plan, clock)
         self._clock = clock
         self.seat = whole("seat", seat, 0, plan.procs - 1)

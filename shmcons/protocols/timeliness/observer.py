@@ -5,22 +5,22 @@ from typing import Any, NamedTuple
 
 from shmcons.protocols.timeliness.board import crashed
 from shmcons.protocols.timeliness.extraction import Candidate, Extraction, Solver, lowest
-from shmcons.protocols.timeliness.graphs import Graph, solver
+from shmcons.protocols.timeliness.graphs import TimelyGraph, solver
 from shmcons.protocols.timeliness.memory import Memory
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.protocols.timeliness.present import Clock, Present
 
 _MAX_STANDING = 256
 
 
 class Reading(NamedTuple):
-    graph: Graph
+    graph: TimelyGraph
     quiet_for: int
     """How long none of the graph's atoms has been accused."""
 
 
 class Observer:
-    def __init__(self, port: Memory, plan: Plan, clock: Clock | None = None) -> None:
+    def __init__(self, port: Memory, plan: MonitorPlan, clock: Clock | None = None) -> None:
         """With a `clock`, stamps from its future are set aside, so that a wrong clock spoils nothing."""
         self._plan = plan
         self._time = Present(clock if plan.scoring == "time" else None, plan.delta // 2)
@@ -54,7 +54,7 @@ class Observer:
 
     def _graph(
         self, now: int, family: str, source: int | None = None, target: int | None = None
-    ) -> tuple[Graph, int, int]:
+    ) -> tuple[TimelyGraph, int, int]:
         procs = self._plan.procs
         return self._current(now, (family, source, target), lambda: solver(family, procs, source, target))
 

@@ -13,7 +13,7 @@ MAX_PROCS = 64
 LINK_SLOTS = 64
 
 
-class Plan:
+class MonitorPlan:
     def __init__(
         self,
         procs: int,

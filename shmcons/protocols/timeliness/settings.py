@@ -5,7 +5,7 @@ from typing import Any
 
 from shmcons.arguments import duration, whole
 from shmcons.protocols.timeliness import board
-from shmcons.protocols.timeliness.plan import LINK_SLOTS, MAX_PROCS, Plan
+from shmcons.protocols.timeliness.plan import LINK_SLOTS, MAX_PROCS, MonitorPlan
 
 MAX_PREDICATES = 64
 CHOSEN = ("procs", "delta", "period", "gamma", "lazy", "predicates")
@@ -44,9 +44,9 @@ def monitor_settings(
     }
 
 
-def plan_of(settings: Mapping[str, Any]) -> Plan:
+def plan_of(settings: Mapping[str, Any]) -> MonitorPlan:
     """The plan of a monitor block, whose unit of time is the microsecond."""
-    return Plan(
+    return MonitorPlan(
         settings["procs"],
         microseconds(settings["delta"]),
         microseconds(settings["period"]),
@@ -58,7 +58,7 @@ def plan_of(settings: Mapping[str, Any]) -> Plan:
     )
 
 
-def recorded_plan(settings: Mapping[str, Any]) -> Plan | None:
+def recorded_plan(settings: Mapping[str, Any]) -> MonitorPlan | None:
     """The plan of a stored block, or None if a setting is unknown, missing or out of range."""
     try:
         sizes = {key: whole(key, settings[key], 1) for key in ("link_slots", "log_words")}

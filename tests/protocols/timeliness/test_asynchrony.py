@@ -8,7 +8,13 @@ import pytest
 from support import eventually
 
 from shmcons.live.lifetime import end_children, fork_child
-from shmcons.protocols.timeliness.asynchrony import MAX_PROCS, Pulse, asynchrony, period_for, words_needed
+from shmcons.protocols.timeliness.asynchrony import (
+    MAX_PROCS,
+    InlineMonitor,
+    asynchrony,
+    period_for,
+    words_needed,
+)
 from shmcons.registers.port import Port
 
 START = 10**9
@@ -22,7 +28,7 @@ def report(schedules, delays=(0, 0, 0, 0), survivors=None):
     """Each worker beats at the times of its schedule, and finishes at the last."""
     procs = len(schedules)
     port = memory(procs)
-    pulses = [Pulse(port, procs, seat, START, delays[seat]) for seat in range(procs)]
+    pulses = [InlineMonitor(port, procs, seat, START, delays[seat]) for seat in range(procs)]
     for now, seat in sorted((now, seat) for seat, times in enumerate(schedules) for now in times):
         (pulses[seat].finish if now == schedules[seat][-1] else pulses[seat].beat)(START + now)
     return json.loads(json.dumps(asynchrony(port, procs, range(procs) if survivors is None else survivors)))
@@ -88,10 +94,10 @@ def test_where_there_is_no_data_the_report_says_none():
 
 def test_a_successor_continues_its_seats_record():
     port = memory(2)
-    first = Pulse(port, 2, 0, START)
+    first = InlineMonitor(port, 2, 0, START)
     first.beat(START)
     first.beat(START + 1500)
-    Pulse(port, 2, 0, START + 9000).finish(START + 9500)
+    InlineMonitor(port, 2, 0, START + 9000).finish(START + 9500)
     process = asynchrony(port, 2, [0])["processes"][0]
     assert (process["samples"], process["lateness_max"]) == (2, 0.007)
 
@@ -99,7 +105,7 @@ def test_a_successor_continues_its_seats_record():
 def test_the_limit_on_workers_is_usable_and_enforced():
     port = memory(MAX_PROCS)
     for seat in (0, MAX_PROCS - 1):
-        Pulse(port, MAX_PROCS, seat, START).finish(START)
+        InlineMonitor(port, MAX_PROCS, seat, START).finish(START)
     assert asynchrony(port, MAX_PROCS, range(MAX_PROCS))["period"] == period_for(MAX_PROCS) / 1e6
     with pytest.raises(ValueError, match="from 1 to 64, not 65"):
         words_needed(MAX_PROCS + 1)
@@ -113,7 +119,7 @@ def test_delta_star_among_real_processes_one_of_which_is_killed(delayed):
         def now():
             return time.monotonic_ns() // 1000
 
-        pulse = Pulse(port, 4, seat, now(), delay * 10**6 * (seat in delayed))
+        pulse = InlineMonitor(port, 4, seat, now(), delay * 10**6 * (seat in delayed))
         for beat in range(50):
             pulse.beat(now())
             time.sleep(0.001)

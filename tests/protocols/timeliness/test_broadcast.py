@@ -5,9 +5,9 @@ import pytest
 from timeliness_support import Killed, Words, at_access
 
 from shmcons.protocols.timeliness.broadcast import Broadcaster
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 
-PLAN = Plan(3, 12, 4, log_words=16)
+PLAN = MonitorPlan(3, 12, 4, log_words=16)
 
 
 def join(memory, seat, held=(0, 1, 2)):

@@ -8,7 +8,7 @@ from shmcons.protocols.timeliness.board import predicate
 from shmcons.protocols.timeliness.extraction import Extraction, lowest
 from shmcons.protocols.timeliness.member import Member
 from shmcons.protocols.timeliness.observer import Observer
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 
 DELTA, PERIOD = 50, 10
 
@@ -17,7 +17,7 @@ class Room:
     """Members that come and go, each stepping at a tick of its own."""
 
     def __init__(self, procs, seed=0, **options):
-        self.plan, self.memory = Plan(procs, DELTA, PERIOD, **options), Words()
+        self.plan, self.memory = MonitorPlan(procs, DELTA, PERIOD, **options), Words()
         self.phases = random.Random(seed).sample(range(PERIOD), procs)
         self.members, self.ports, self.now, self.failing = {}, {}, 1000, {}
         self.observer = Observer(self.memory, self.plan)
@@ -143,7 +143,7 @@ def test_extraction_settles_on_the_one_true_conjunction_of_users_atoms(lazy):
 
 
 def test_a_settled_extraction_reads_only_its_own_atoms():
-    plan, memory = Plan(3, DELTA, PERIOD), Words()
+    plan, memory = MonitorPlan(3, DELTA, PERIOD), Words()
     board = plan.board(memory)
     board.accuse(0, {0: 5})
     extraction = Extraction(board, 9, lowest([[0, 1], [4, 5], [8]]), 1)
@@ -154,7 +154,7 @@ def test_a_settled_extraction_reads_only_its_own_atoms():
 
 
 def test_a_torn_reading_of_the_board_is_repaired_by_the_next():
-    plan, solve = Plan(2, DELTA, PERIOD), lowest([[0], [1], [2], [3]])
+    plan, solve = MonitorPlan(2, DELTA, PERIOD), lowest([[0], [1], [2], [3]])
     for access in range(4):
         memory = Words()
         hook = at_access(access, lambda memory=memory: plan.board(memory).accuse(0, {0: 9, 1: 7, 2: 3, 3: 5}))

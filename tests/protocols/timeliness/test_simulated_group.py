@@ -3,7 +3,7 @@ from simulated_monitors import DELTA, PERIOD, Delay, Experiment, broken_promises
 
 from shmcons.protocols.timeliness.board import Board
 from shmcons.protocols.timeliness.graphs import FAMILIES
-from shmcons.protocols.timeliness.plan import Plan
+from shmcons.protocols.timeliness.plan import MonitorPlan
 
 MODES = {"default": {}, "lazy": {"lazy": True}, "clockless": {"clockless": True}}
 
@@ -53,7 +53,9 @@ def test_a_run_is_a_function_of_its_seed():
 
 
 def recovery(uptime, count):
-    scenario = Experiment(Plan(3, DELTA, PERIOD, count=count), 2 * uptime + 100, "mesh", crashes={0: uptime})
+    scenario = Experiment(
+        MonitorPlan(3, DELTA, PERIOD, count=count), 2 * uptime + 100, "mesh", crashes={0: uptime}
+    )
     scenario.ticks -= 0 if count else uptime
     return max(step.tick for step in steps(scenario) if step.graph.nodes != {1, 2}) - uptime
 
@@ -67,6 +69,6 @@ def test_recovery_ignores_uptime_unless_scores_are_counts():
 def test_a_root_with_one_timely_link_leads_through_its_neighbour():
     delays = [Delay(100, (0, seat), 3 * DELTA) for seat in range(2, 8)]
     in_turn = {seat: [range(seat * PERIOD)] for seat in range(8)}  # the first to start is the one that leads
-    scenario = Experiment(Plan(8, DELTA, PERIOD), 400, delays=delays, stalls=in_turn)
+    scenario = Experiment(MonitorPlan(8, DELTA, PERIOD), 400, delays=delays, stalls=in_turn)
     graphs = {step.graph for step in last_quarter(scenario)}
     assert [graph.edges for graph in graphs] == [((0, 1), *((1, seat) for seat in range(2, 8)))]
