@@ -23,9 +23,7 @@ class Run:
         self.events = []
         entrants = choose_entrants(list(inputs), seed, instance.typical_steps, restart=restart)
         scheduler, journal = make_scheduler(schedule)[1], lambda *event: self.events.append(event)
-        outcome = Simulation(
-            from_instance(instance), entrants, scheduler, seed, memory == "tso", False, journal
-        ).run()
+        outcome = Simulation(from_instance(instance), entrants, scheduler, seed, memory, False, journal).run()
         self.attempts = outcome.attempts
         assert all(attempt.fault or attempt.decision is not None for attempt in self.attempts)
         self.decisions = {attempt.decision for attempt in self.attempts} - {None}

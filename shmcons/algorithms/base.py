@@ -25,7 +25,7 @@ class Algorithm:
     typical_steps: int = 16
     """About how many loads and stores a process makes. Faults are aimed within it."""
     max_steps: int = 1_000_000
-    """A process that takes more steps in a run, other than in `wait_until`, has hung."""
+    """A process that takes more steps in a run, other than in a wait, has hung."""
 
     def __init__(self, procs: int, layout: Layout) -> None:
         """Lay out the registers, with `layout.add(name, *shape)`."""

@@ -8,7 +8,7 @@ from shmcons.algorithms.events import ENTER
 from shmcons.algorithms.port import Answer
 from shmcons.errors import IncompleteError
 from shmcons.live import atomics
-from shmcons.live.scoreboard import FUTILE_TRIES, NOTES, WAIT
+from shmcons.live.scoreboard import NOTES
 from shmcons.live.shipping import dumps
 from shmcons.live.tracer import Tracer
 from shmcons.registers.port import Port
@@ -33,22 +33,23 @@ class RealDriver:
         self._notes: mmap.mmap | None = None
 
     def wait_until(self, condition: Callable[[], Answer]) -> Answer:
-        """Counts the tries in a row that changed nothing, from which the referee can tell a deadlock."""
-        tracer, record, futile = self._tracer, self._record, 0
-        while True:
-            steps, changes = tracer.steps, tracer.changes
-            answer = condition()
-            if futile and (answer or tracer.changes != changes):
-                futile = 0
-                record.store(FUTILE_TRIES, 0)
-                record.store(WAIT, record.load(WAIT) + 1)
-            if answer:
-                return answer
-            if tracer.changes == changes:
-                futile += 1
-                record.store(FUTILE_TRIES, futile)
-            tracer.max_steps += tracer.steps - steps  # waiting is not hanging
-            tracer.pause()
+        tracer, may_spin = self._tracer, self._tracer.may_spin
+        tracer.watch_for_spins(False)
+        tracer.moved_on()
+        try:
+            while True:
+                steps, changes = tracer.steps, tracer.changes
+                if answer := condition():
+                    return answer
+                if tracer.changes == changes:
+                    tracer.tried_in_vain(False)
+                else:
+                    tracer.moved_on()
+                tracer.max_steps += tracer.steps - steps  # waiting is not hanging
+                tracer.pause()
+        finally:
+            tracer.moved_on()
+            tracer.watch_for_spins(may_spin)
 
     def checkpoint(self, state: tuple[Hashable, ...]) -> None:
         pass

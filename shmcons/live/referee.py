@@ -41,6 +41,7 @@ class Referee:
         self.struck: dict[int, str] = {}
         self.results: dict[int, Ending] = {}
         self.stuck: set[int] = set()
+        self.hung: set[int] = set()
         self.waits: dict[int, tuple[int, int]] = {}
 
     def conduct(self) -> Finished:
@@ -181,14 +182,23 @@ class Referee:
         return all(waits[at][1] >= self.waits[at][1] + 3 for at in waits)
 
     def break_stalemate(self) -> None:
-        self.waits = {}
+        """A fault may yet strike, a stopped process resume or a plain loop end; if not, it is a deadlock."""
         unstruck = (at for at in self.running if not self.records[at].words.load(word.STRUCK))
+        looping = {at for at in self.running if self.records[at].words.load(word.LOOPING)}
         if victims := [at for at in unstruck if self.entrants[at].fault]:
             self.strike(victims[0])
         elif self.job.resume and self.stopped:
             self.resume()
+        elif all(map(self.has_looped_in_vain, looping)):
+            self.hung, self.stuck, self.running = looping, self.running - looping, set()
         else:
-            self.stuck, self.running = self.running, set()
+            return
+        self.waits = {}
+
+    def has_looped_in_vain(self, index: int) -> bool:
+        """Whether it has used up its steps since the stalemate began."""
+        tries = self.records[index].words.load(word.FUTILE_TRIES) - self.waits[index][1]
+        return tries * word.SPIN_STEPS >= self.setup.algorithm.max_steps
 
     def resume(self) -> None:
         self.head.words.store(word.RESUMED, 1)
@@ -208,7 +218,7 @@ class Referee:
                 f"{len(self.running)} of {len(started)} processes had not decided at the time-out of "
                 f"{job.timeout:g} s; raise it, or use fewer processes"
             )
-        elif not any(each.returned or each.stuck for each in attempts):
+        elif not any(each.returned or each.stuck or each.hung for each in attempts):
             shortfall = "no process lived to decide"
         elif job.trace_limit and cut:
             shortfall = (
@@ -229,20 +239,20 @@ class Referee:
         result, fault = self.results.get(index, Ending()), self.struck.get(index)
         entered, struck = load(word.ENTERED) or ended, load(word.STRUCK) if fault else 0
         return Attempt(
-            entrant.seat,
-            entrant.input,
-            fault,
-            result.bit,
-            load(word.STEPS),
-            bool(load(word.FELL_BACK)),
-            entered,
-            load(word.LEFT) or struck or ended,
-            struck,
-            result.hung,
-            result.error,
-            result.returned,
-            result.cut_off,
-            index in self.stuck,
+            seat=entrant.seat,
+            input=entrant.input,
+            fault=fault,
+            decision=result.bit,
+            steps=load(word.STEPS),
+            fell_back=bool(load(word.FELL_BACK)),
+            entered=entered,
+            left=load(word.LEFT) or struck or ended,
+            struck=struck,
+            hung=result.hung or index in self.hung,
+            error=result.error,
+            returned=result.returned,
+            cut_off=result.cut_off,
+            stuck=index in self.stuck,
         )
 
     def now(self) -> int:

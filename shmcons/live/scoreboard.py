@@ -15,8 +15,11 @@ PID, ENTERED, LEFT, STRUCK, STEPS, FELL_BACK, TRACE_CUT = range(7)
 # The bytes of its notes, the number of its wait, and how many tries of that wait have changed nothing.
 NOTES, WAIT, FUTILE_TRIES = range(7, 10)
 RETURNED = 10  # 1 + the bit, from a light worker, which leaves no note
+LOOPING = 11  # 1 if its wait is a plain loop, which for all we know may yet end by itself
 
-_WORDS_BYTES = 88
+SPIN_STEPS = 1024  # in a plain loop, this many that change nothing count as one futile try
+
+_WORDS_BYTES = 96
 _HEAD_BYTES = MOST_BYTES + (1 << 18)
 _RECORD_BYTES = 1024
 

@@ -3,7 +3,8 @@ cimport cython
 from shmcons.registers.port cimport Port, Tap
 
 cdef long ENTERED, FELL_BACK, LEFT, ORIGIN, RESUMED, RUNNING, STEPS, STRUCK, TRACE_CUT, TRACES_FULL
-cdef long ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT, NEVER, STEPS_BETWEEN_BEATS, LONGEST_GAP
+cdef long ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT, NEVER, STEPS_BETWEEN_BEATS, LONGEST_GAP, SPIN_STEPS
+cdef long FUTILE_TRIES, LOOPING, WAIT
 
 
 @cython.final
@@ -11,6 +12,8 @@ cdef class Tracer(Tap):
     cdef Port memory, log, head, record, dice, kept
     cdef public object beat
     cdef bint tracing
+    cdef readonly bint may_spin
+    cdef long futile_tries, changes_before_spin, spin_ends_at
     cdef public long max_steps, steps, changes
     cdef long next_chore, origin, latest, resumed, steps_kept
     cdef long fault_at, fault_signal, yield_at, yield_every, gap

@@ -10,14 +10,18 @@ from typing import Any
 from shmcons.live.scoreboard import (
     ENTERED,
     FELL_BACK,
+    FUTILE_TRIES,
     LEFT,
+    LOOPING,
     ORIGIN,
     RESUMED,
     RUNNING,
+    SPIN_STEPS,
     STEPS,
     STRUCK,
     TRACE_CUT,
     TRACES_FULL,
+    WAIT,
 )
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
@@ -39,7 +43,9 @@ class Tracer(Tap):
         self.steps = self.next_chore = 0
         self.changes = 0  # stores, draws and the like: whatever may make a wait's next try differ
         self.origin = self.latest = self.resumed = 0
-        self.fault_at = self.yield_at = NEVER
+        self.futile_tries = self.changes_before_spin = 0
+        self.fault_at = self.yield_at = self.spin_ends_at = NEVER
+        self.may_spin = False
         self.fault_signal = self.yield_every = self.gap = 0
         self.beat: Callable[[], object] | None = None
         self.steps_kept = 0
@@ -49,6 +55,24 @@ class Tracer(Tap):
 
     def aim(self, signal: int, step: int) -> None:
         self.fault_signal, self.fault_at = signal, step
+
+    def watch_for_spins(self, is_wanted: bool) -> None:
+        """From here on a plain loop is taken for a wait, or it is not."""
+        self.may_spin, self.changes_before_spin = is_wanted, self.changes
+        self.spin_ends_at = self.steps + SPIN_STEPS if is_wanted else NEVER
+        self.next_chore = min(self.next_chore, self.spin_ends_at)
+
+    def tried_in_vain(self, is_looping: bool) -> None:
+        """The referee tells a deadlock from these counts."""
+        self.futile_tries += 1
+        self.record.store(LOOPING, is_looping)
+        self.record.store(FUTILE_TRIES, self.futile_tries)
+
+    def moved_on(self) -> None:
+        if self.futile_tries:
+            self.futile_tries = 0
+            self.record.store(FUTILE_TRIES, 0)
+            self.record.store(WAIT, self.record.load(WAIT) + 1)
 
     def enter(self, yield_every: int) -> int:
         self.origin = self.head.load(ORIGIN)
@@ -136,15 +160,25 @@ class Tracer(Tap):
     def do_chores(self) -> int:
         if self.steps >= self.fault_at:
             self.strike()
+        if self.steps >= self.spin_ends_at:
+            self.look_for_spin()
         if self.steps >= self.max_steps:
             raise Hung
         if self.steps >= self.yield_at:
             self.give_way()
-        self.next_chore = min(self.fault_at, self.max_steps, self.yield_at)
+        self.next_chore = min(self.fault_at, self.max_steps, self.yield_at, self.spin_ends_at)
         if self.beat is not None:
             self.beat()
             self.next_chore = min(self.next_chore, self.steps + STEPS_BETWEEN_BEATS)
         return 0
+
+    def look_for_spin(self) -> None:
+        if self.changes == self.changes_before_spin:
+            self.tried_in_vain(True)
+            self.max_steps += SPIN_STEPS  # waiting is not hanging
+        else:
+            self.moved_on()
+        self.watch_for_spins(True)
 
     def strike(self) -> int:
         self.fault_at = NEVER

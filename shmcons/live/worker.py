@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
+from shmcons.algorithms.base import Judged
 from shmcons.algorithms.places import describe_error
 from shmcons.blocks.block import attach
 from shmcons.catalogue.setups import set_up
@@ -149,6 +150,7 @@ def _take_part(stage: Stage, head: Sheet, record: Sheet, index: int, wires: Wire
         else None
     )
     tracer.beat = (lambda: pulse.beat(_microseconds())) if pulse else None
+    tracer.watch_for_spins(not isinstance(setup.algorithm, Judged))  # those are held to their bound on steps
     tracer.enter(job.yield_every)
     result = setup.play(port, driver, entrant.seat, entrant.input)
     tracer.leave()

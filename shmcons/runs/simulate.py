@@ -12,7 +12,6 @@ from shmcons.catalogue.setups import Protocol, is_on_a_bit
 from shmcons.files import AnyPath
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
-from shmcons.registers.memory_model import uses_store_buffers
 from shmcons.runs.plan import choose_cast, choose_seed
 from shmcons.runs.report import Report, make_report, vouch_for
 from shmcons.sim.engine import Journal, Simulation
@@ -44,7 +43,6 @@ def simulate(
     constants = as_constants(constants, budget=budget)
     setup, entrants = choose_cast(protocol, inputs, procs, constants, seed, kill=kill, restart=restart)
     name, scheduler = make_scheduler(schedule)
-    tso = uses_store_buffers(memory)
     expected = 2 * setup.procs * setup.algorithm.typical_steps
 
     def on_steps(steps: int) -> None:
@@ -65,16 +63,16 @@ def simulate(
                 **opening(setup.regions, setup.algorithm.describe_word),
             }
             journal = narrating(
-                setup, tso, stack.enter_context(writing(Path(save).expanduser(), about, setup.regions))
+                setup, memory, stack.enter_context(writing(Path(save).expanduser(), about, setup.regions))
             )
-        outcome = Simulation(setup, entrants, scheduler, seed, tso, trace, journal, on_steps).run()
+        outcome = Simulation(setup, entrants, scheduler, seed, memory, trace, journal, on_steps).run()
 
     def retell() -> list[Moment]:
         """Run it again, and listen. A scheduler or an algorithm with state of its own may not repeat."""
         moments: list[Moment] = []
         with suppress(Exception):  # then the trace tells what it can
-            again, journal = make_scheduler(schedule)[1], narrating(setup, tso, moments.append)
-            second = Simulation(setup, entrants, again, seed, tso, True, journal).run()
+            again, journal = make_scheduler(schedule)[1], narrating(setup, memory, moments.append)
+            second = Simulation(setup, entrants, again, seed, memory, True, journal).run()
             if (second.traces, second.attempts, second.memory) == (
                 outcome.traces,
                 outcome.attempts,
@@ -86,10 +84,11 @@ def simulate(
     return vouch_for(make_report(setup, seed, name, outcome, retell))
 
 
-def narrating(setup: Setup, tso: bool, add: Callable[[Moment], object]) -> Journal:
+def narrating(setup: Setup, memory: str, add: Callable[[Moment], object]) -> Journal:
     narrator = Narrator(setup.regions, setup.algorithm.describe_word)
     # The built-in protocols may be compiled, and both engines must save the same file.
     has_lines = not setup.is_built_in
+    store = "buffer" if memory == "tso" else "store"
 
     def journal(seat: int, kind: str, operand: int, value: Any) -> None:
         place = None
@@ -97,6 +96,6 @@ def narrating(setup: Setup, tso: bool, add: Callable[[Moment], object]) -> Journ
             place = place_of(value)
         elif has_lines and kind not in ("start", "drain", "kill", "cut", "return", "decide"):
             place = current_place()
-        add(narrator.moment(seat, "buffer" if tso and kind == "store" else kind, operand, value, place))
+        add(narrator.moment(seat, store if kind == "store" else kind, operand, value, place))
 
     return journal

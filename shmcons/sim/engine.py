@@ -3,6 +3,8 @@
 Python runs on a greenlet. It asks the scheduler itself and switches straight to the chosen one, so a step
 costs one switch, or none if it is chosen again. A compiled protocol runs on a fiber, which is many times
 quicker: it hands each request to the main loop. A seed gives the same run either way.
+
+A process that waits (waiting.py) is *blocked* until a word that it reads changes: no scheduler can pick it.
 """
 
 import time
@@ -13,25 +15,24 @@ from typing import Any
 
 from greenlet import getcurrent, greenlet
 
-from shmcons.algorithms.events import KILLED, Event
+from shmcons.algorithms.events import DEFERRED, KILLED, Event
 from shmcons.algorithms.places import describe_error
 from shmcons.algorithms.setup import Setup
 from shmcons.catalogue.setups import is_on_a_bit
 from shmcons.errors import IncompleteError
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
-from shmcons.registers.layout import initial_words
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
-from shmcons.sim.driver import SimulatedDriver
 from shmcons.sim.fiber import Fiber
 from shmcons.sim.listening import Listening
+from shmcons.sim.memory import Memory
 from shmcons.sim.pickers import Picker
-from shmcons.sim.scheduler import FENCE, LOAD, STORE, Scheduler, SeesValues, View
+from shmcons.sim.scheduler import ATOMIC, EVENT, FENCE, LOAD, STORE, Scheduler, SeesValues, View
 from shmcons.sim.schedules import Blind
 from shmcons.sim.spare_stacks import borrow_stacks, return_stacks
+from shmcons.sim.waiting import NEVER, PATIENCE, Waiter
 from shmcons.traces.attempts import Attempt, Entrant, Hung, Outcome
 
-BUFFER_CAPACITY = 56  # as on recent x86-64 cores
 STEPS_BETWEEN_REPORTS = 1 << 16
 LOADING, STORING, FENCING, ENDED = range(4)  # a fiber's requests
 
@@ -57,64 +58,62 @@ class Simulation:
         entrants: Sequence[Entrant],
         scheduler: Scheduler,
         seed: int,
-        tso: bool,
+        memory: str,
         trace: bool,
         journal: Journal | None = None,
         on_steps: Callable[[int], object] | None = None,
     ) -> None:
         procs = setup.procs
         self.setup, self.entrants, self.scheduler = setup, entrants, scheduler
-        self.tso, self.trace, self.journal, self.on_steps = tso, trace, journal, on_steps
-        self.raw = bytearray(8 * setup.words)
-        self.memory = Port(self.raw)
-        for address, word in initial_words(setup.regions):
-            memoryview(self.raw).cast("Q")[address] = word
+        self.trace, self.journal, self.on_steps = trace, journal, on_steps
+        self.on_a_bit = is_on_a_bit(setup)
+        self.memory = Memory(memory, setup.regions, procs)
         self.now = self.next_report = 0
+        self.processes: list[Process] = []
+        self.events: list[Event] = []
+        self.blocked: dict[int, Process] = {}
+        self.patience = NEVER if self.on_a_bit else PATIENCE  # consensus must be wait-free
+
+        # Each seat's pending step, which the scheduler sees.
         self.kind: list[str | None] = [None] * procs
         self.address = [0] * procs
         self.word = [0] * procs
-        self.buffers: list[list[tuple[int, int]]] = [[] for _ in range(procs)]
-        self.buffered: list[int] = []
-        self.holders: list[Holder] = []
-        self.events: list[Event] = []
-        self.blocked: dict[int, Holder] = {}
-        self.watchers: dict[int, dict[Holder, None]] = {}  # by address: the blocked who have read it
-        self.main = getcurrent()
-        self.booting = True
-        self.granted = (
-            False  # the process that runs was picked while blocked, for the step that it will ask for
-        )
+        self.runnable = list(range(procs))
         self.pick = scheduler.pick
         self.picker: Picker | None = None
-        self.on_a_bit = is_on_a_bit(setup)
-        inputs = [entrant.input for entrant in entrants[:procs]]
-        random = Random(f"schedule {seed}")
-        scheduler.view = View(
-            inputs, setup.regions, random, list(range(procs)), self.kind, self.address, self.buffered
-        )
-        if isinstance(scheduler, Listening):
-            is_plain = not tso and not any(entrant.fault for entrant in entrants)
-            self.journal = _to_both(scheduler.listen((setup.name, inputs), is_plain), journal)
-        if isinstance(scheduler, SeesValues):
-            scheduler.word, scheduler.memory = self.word, memoryview(self.raw).toreadonly().cast("Q")
-        self.runnable = scheduler.view.runnable
+        self.shows_addresses = True
+        self.brief_scheduler(seed)
+        if self.journal is not None:
+            self.memory.on_landing = self.tell_of_landing
+
+        self.main = getcurrent()
+        self.booting = True
+        # The process that runs was picked while it was blocked, for the step that it will ask for.
+        self.granted = False
         self.stacks = borrow_stacks(procs) if setup.compiled is not None and self.journal is None else None
         self.threads = [greenlet(self.occupy) for _ in range(0 if self.stacks else procs)]
         self.resume = [thread.switch for thread in self.threads]
-        self.seated: list[Any] = [None] * procs  # on fibers: each seat's present holder
+        self.seated: list[Any] = [None] * procs  # on fibers: each seat's present process
+
+    def brief_scheduler(self, seed: int) -> None:
+        """Show it what its class may know."""
+        scheduler, memory = self.scheduler, self.memory
+        inputs = [entrant.input for entrant in self.entrants[: self.setup.procs]]
+        random = Random(f"schedule {seed}")
+        scheduler.view = View(
+            inputs, self.setup.regions, random, self.runnable, self.kind, self.address, memory.buffered
+        )
+        if isinstance(scheduler, Listening):
+            is_plain = not memory.capacity and not any(entrant.fault for entrant in self.entrants)
+            self.journal = _to_both(scheduler.listen((self.setup.name, inputs), is_plain), self.journal)
+            self.patience = NEVER  # it follows every step
+        if isinstance(scheduler, SeesValues):
+            scheduler.word, scheduler.memory = self.word, memoryview(memory.raw).toreadonly().cast("Q")
 
     def run(self) -> Outcome:
         began = time.perf_counter()
         try:
-            for seat in range(self.setup.procs):
-                if self.stacks is None:
-                    self.threads[seat].switch(seat)
-                else:
-                    self.seat_fiber(seat, seat)
-            self.booting = False
-            self.scheduler.start()
-            if isinstance(self.scheduler, Blind):
-                self.picker = self.scheduler.picker
+            self.boot()
             while self.runnable or self.blocked:
                 if self.stacks is not None:
                     self.drive()
@@ -126,86 +125,125 @@ class Simulation:
             self.booting = True  # so that a process's `finally` asks no scheduler
             for thread in self.threads:
                 thread.throw()
-        for seat in list(self.buffered):
-            self.flush(seat)
-        attempts = [holder.attempt for holder in self.holders]
-        traces = [holder.trace() for holder in self.holders] if self.trace else None
-        self.holders.clear()  # they refer to us, and a cycle would wait for the collector
+        for seat in list(self.memory.buffered):
+            self.memory.flush(seat)
+        attempts = [process.attempt for process in self.processes]
+        traces = [process.trace() for process in self.processes] if self.trace else None
+        self.processes.clear()  # they refer to us, and a cycle would wait for the collector
         self.seated.clear()
         if self.stacks is not None:
             return_stacks(self.stacks)
         seconds, warning = time.perf_counter() - began, self.scheduler.warning
-        return Outcome(attempts, traces, bytes(self.raw), seconds, warning=warning, events=self.events)
+        return Outcome(attempts, traces, bytes(self.memory.raw), seconds, warning=warning, events=self.events)
 
-    def occupy(self, seat: int) -> None:
-        """A seat's whole life: its first holder, and any successor."""
-        index: int | None = seat
-        while index is not None:
-            holder = Holder(self, self.entrants[index])
-            self.holders.append(holder)
-            holder.take_part()
-            index = holder.entrant.heir if holder.entrant.fault else None
-        self.vacate(seat)
+    def boot(self) -> None:
+        """Run each process up to its first step, and then start the scheduler."""
+        for seat in range(self.setup.procs):
+            if self.stacks is None:
+                self.threads[seat].switch(seat)
+            else:
+                self.seat_fiber(seat, seat)
+        self.booting = False
+        self.scheduler.start()
+        if isinstance(self.scheduler, Blind):
+            self.picker = self.scheduler.picker
+            self.shows_addresses = self.picker.sees_addresses
+
+    def choose(self) -> int:
+        """Land the stores that the scheduler wants landed, and give the seat that it picks."""
+        while self.memory.buffered:
+            drained = self.scheduler.drain()
+            if drained is None:
+                break
+            if drained not in self.memory.buffered:
+                raise ValueError(f"the scheduler drained seat {drained!r}, which has no buffered store")
+            self.memory.land(drained)
+        if self.picker is not None:
+            seat = self.picker.pick()
+        else:
+            picked = self.pick()
+            seat = -1 if picked is None else picked
+            if seat < 0 or seat >= len(self.kind) or self.kind[seat] is None:
+                raise ValueError(f"the scheduler picked seat {picked}, which is not runnable")
+        if self.now >= self.next_report and self.on_steps is not None:  # Python then also heeds Ctrl-C
+            self.next_report = self.now + STEPS_BETWEEN_REPORTS
+            self.on_steps(self.now)
+        return seat
+
+    def vacate(self, seat: int) -> None:
+        self.kind[seat], self.granted = None, False
+        del self.runnable[bisect_left(self.runnable, seat)]
+
+    # On fibers
 
     def seat_fiber(self, seat: int, index: int | None) -> None:
         if index is None or self.stacks is None:
             self.vacate(seat)
             return
-        holder = self.seated[seat] = Holder(self, self.entrants[index])
-        holder.fiber = Fiber(self.stacks, self.setup.compiled, self.memory.size, holder.entrant, self.tso)
-        self.holders.append(holder)
-        holder.fiber.resume()
-        self.post(holder)
+        process = self.seated[seat] = Process(self, self.entrants[index])
+        words, has_buffers = self.memory.words.size, self.memory.capacity > 0
+        process.fiber = Fiber(self.stacks, self.setup.compiled, words, process.entrant, has_buffers)
+        self.processes.append(process)
+        process.fiber.resume()
+        self.post(process)
 
     def drive(self) -> None:
         """The whole run on fibers. A return between two switches would cost more than the rest of a step."""
         while self.runnable:
-            holder = self.seated[self.choose()]
-            fiber = holder.fiber
+            process = self.seated[self.choose()]
+            fiber = process.fiber
             if fiber.request == LOADING:
-                holder.count(fiber.address, 0)
-                fiber.word = holder.view(fiber.address) if self.tso else self.memory.load(fiber.address)
+                process.count(fiber.address, 0)
+                fiber.word = self.memory.load(process.seat, fiber.address)
             elif fiber.request == STORING:
-                holder.count(fiber.address, 1)
-                holder.commit(fiber.address, fiber.word)
+                process.count(fiber.address, 1)
+                self.memory.store(process.seat, fiber.address, fiber.word)
             else:
-                self.flush(holder.seat)
+                self.memory.flush(process.seat)
             fiber.resume()
-            self.post(holder)
+            self.post(process)
 
-    def post(self, holder: "Holder") -> int:
+    def post(self, process: "Process") -> int:
         """Show the scheduler a fiber's new request, unless its process ends here."""
-        fiber, seat = holder.fiber, holder.seat
-        while fiber.request == FENCING and not holder.buffer:
+        fiber, seat = process.fiber, process.seat
+        while fiber.request == FENCING and not process.buffer:
             fiber.resume()
         if fiber.request == FENCING:
-            self.kind[seat], self.address[seat] = FENCE, holder.buffer[-1][0]
-        elif fiber.request == ENDED or holder.steps >= holder.last_step:
-            self.retire(holder)
+            self.kind[seat], self.address[seat] = FENCE, process.buffer[-1][0]
+        elif fiber.request == ENDED or process.steps >= process.last_step:
+            self.retire(process)
         else:
             kind = LOAD if fiber.request == LOADING else STORE
             if self.kind[seat] is not kind:
                 self.kind[seat] = kind
-            if self.picker is None:
+            if self.shows_addresses:
                 self.address[seat] = fiber.address
-                if fiber.request == STORING:
-                    bits = fiber.word
-                    self.word[seat] = bits
+            if self.picker is None and fiber.request == STORING:
+                bits = fiber.word
+                self.word[seat] = bits
         return 0
 
-    def retire(self, holder: "Holder") -> None:
-        fiber = holder.fiber
+    def retire(self, process: "Process") -> None:
+        fiber = process.fiber
         returned = fiber.request == ENDED and fiber.error is None
         if fiber.request != ENDED:
-            holder.end = Killed if holder.entrant.fault else Hung
-        holder.fell_back = fiber.fell_back
+            process.end = Killed if process.entrant.fault else Hung
+        process.fell_back = fiber.fell_back
         fiber.close()
-        holder.conclude(returned, fiber.word if returned else None, fiber.error)
-        self.seat_fiber(holder.seat, holder.entrant.heir if holder.entrant.fault else None)
+        process.conclude(returned, fiber.word if returned else None, fiber.error)
+        self.seat_fiber(process.seat, process.entrant.heir if process.entrant.fault else None)
 
-    def vacate(self, seat: int) -> None:
-        self.kind[seat], self.granted = None, False
-        del self.runnable[bisect_left(self.runnable, seat)]
+    # On greenlets
+
+    def occupy(self, seat: int) -> None:
+        """A seat's whole life: its first process, and any successor."""
+        index: int | None = seat
+        while index is not None:
+            process = Process(self, self.entrants[index])
+            self.processes.append(process)
+            process.take_part()
+            index = process.entrant.heir if process.entrant.fault else None
+        self.vacate(seat)
 
     def await_turn(self, seat: int, kind: str, address: int) -> None:
         if self.granted:
@@ -219,120 +257,110 @@ class Simulation:
         try:
             chosen = self.choose()
         except (Exception, SystemExit) as error:  # the scheduler's fault, not this process's
-            self.main.throw(type(error), error, error.__traceback__)
+            self.abort(error)
             return
         if chosen != seat:
             self.resume[chosen]()
 
-    def choose(self) -> int:
-        while self.buffered:
-            drained = self.scheduler.drain()
-            if drained is None:
-                break
-            if drained not in self.buffered:
-                raise ValueError(f"the scheduler drained seat {drained!r}, which has no buffered store")
-            self.land(drained)
-        if self.picker is not None:
-            seat = self.picker.pick()
-        else:
-            picked = self.pick()
-            seat = -1 if picked is None else picked
-            if seat < 0 or seat >= len(self.kind) or self.kind[seat] is None:
-                raise ValueError(f"the scheduler picked seat {picked}, which is not runnable")
-        if self.now >= self.next_report and self.on_steps is not None:  # Python then also heeds Ctrl-C
-            self.next_report = self.now + STEPS_BETWEEN_REPORTS
-            self.on_steps(self.now)
-        return seat
+    def abort(self, error: BaseException) -> None:
+        """End the whole run with an error that is no process's own."""
+        if getcurrent() is self.main:
+            raise error
+        self.main.throw(type(error), error, error.__traceback__)
 
-    def write(self, address: int, word: int) -> None:
-        self.memory.store(address, word)
-        if self.watchers and address in self.watchers:
-            for holder in list(self.watchers[address]):
-                if holder.is_outdated():
-                    self.wake(holder)
+    # Waiting
 
-    def block(self, holder: "Holder") -> None:
-        self.blocked[holder.seat] = holder
-        for address in holder.seen or ():
-            self.watchers.setdefault(address, {})[holder] = None
-        self.vacate(holder.seat)
+    def block(self, process: "Process") -> None:
+        """Returns once the process has been woken and then picked."""
+        self.blocked[process.seat] = process
+        for address in process.waiter.words:
+            self.memory.watchers.setdefault(address, {})[process.seat] = process.wake_if_outdated
+        self.vacate(process.seat)
         self.main.switch()
         self.granted = True
 
-    def wake(self, holder: "Holder") -> None:
-        del self.blocked[holder.seat]
-        for address in holder.seen or ():
-            del self.watchers[address][holder]
-        self.kind[holder.seat], self.address[holder.seat] = holder.first_step or ("event", 0)
-        insort(self.runnable, holder.seat)
-        self.scheduler.wake(holder.seat)
+    def wake(self, process: "Process") -> None:
+        seat, waiter = process.seat, process.waiter
+        del self.blocked[seat]
+        for address in waiter.words:
+            del self.memory.watchers[address][seat]
+        self.kind[seat], self.address[seat] = waiter.steps[0] if waiter.steps else (EVENT, 0)
+        insort(self.runnable, seat)
+        self.scheduler.wake(seat)
 
     def break_stalemate(self) -> None:
-        """Nobody can step. A store may yet land, or a fault strike; if not, it is a deadlock."""
-        if self.buffered:
-            self.land(self.buffered[0])
+        """Nobody can step. Unless a store lands, a fault strikes or a plain loop ends, it is a deadlock."""
+        if self.memory.buffered:
+            self.memory.land(self.memory.buffered[0])
             return
-        holders = list(self.blocked.values())
-        victims = []
-        for holder in holders:
-            if holder.entrant.fault:
-                victims.append(holder)
-        for holder in victims[:1] or holders:
-            holder.end = Killed if victims else Stuck
-            self.wake(holder)
+        victims, looping, futile_steps = [], [], 0
+        for process in self.blocked.values():
+            waiter = process.waiter
+            if process.entrant.fault and (waiter.is_trying or waiter.seems_to_spin):
+                victims.append(process)
+            elif not waiter.is_trying:
+                looping.append(process)
+                futile_steps += waiter.quiet_steps if waiter.seems_to_spin else 0
+        if victims:
+            self.release(victims[:1], Killed)
+        elif not looping:
+            self.release(list(self.blocked.values()), Stuck)
+        elif futile_steps < self.setup.algorithm.max_steps:
+            self.release(looping, None)
+        else:
+            self.release(looping, Hung)
 
-    def land(self, seat: int) -> None:
-        address, word = self.buffers[seat].pop(0)
-        if not self.buffers[seat]:
-            self.buffered.remove(seat)
-        self.note(seat, "drain", address, word)
-        self.write(address, word)
+    def release(self, processes: list["Process"], end: type[BaseException] | None) -> None:
+        for process in processes:
+            process.end = end
+            self.wake(process)
 
-    def flush(self, seat: int) -> None:
-        while self.buffers[seat]:
-            self.land(seat)
+    # The journal
 
     def note(self, seat: int, event: str, operand: int, value: int) -> None:
+        """As `tell`, for a word, which costs nothing if nobody listens."""
         if self.journal is not None:
             self.tell(seat, event, operand, value)
+
+    def tell_of_landing(self, seat: int, address: int, word: int) -> None:
+        self.tell(seat, "drain", address, word)
 
     def tell(self, seat: int, event: str, operand: int, value: Any) -> None:
         if self.journal is not None:
             try:
                 self.journal(seat, event, operand, value)
             except Exception as error:  # a full disk is not this process's fault
-                if getcurrent() is self.main:
-                    raise
-                self.main.throw(type(error), error, error.__traceback__)
+                self.abort(error)
 
 
-class Holder(Tap):
-    """One attempt: the tap behind its port."""
+class Process(Tap):
+    """One attempt: the tap behind its port, and its driver."""
 
     def __init__(self, simulation: Simulation, entrant: Entrant) -> None:
         self.simulation = simulation
-        self.entrant = entrant
-        self.seat = entrant.seat
+        self.memory = self.simulation.memory
+        self.entrant, self.seat = entrant, entrant.seat
         self.dice: Port
         self.fiber: Fiber
-        self.buffer = self.simulation.buffers[entrant.seat]
+        self.buffer = self.memory.buffers[entrant.seat]
+        algorithm = self.simulation.setup.algorithm
         if self.simulation.trace:
-            self.entries = bytearray(8 * min(self.simulation.setup.algorithm.typical_steps, 1 << 16))
+            self.entries = bytearray(8 * min(algorithm.typical_steps, 1 << 16))
             self.log = Port(self.entries)
-        self.steps = self.entered = self.tried_at = 0
-        self.last_step = entrant.fault_step if entrant.fault else self.simulation.setup.algorithm.max_steps
+        self.steps = self.entered = 0
+        self.last_step = entrant.fault_step if entrant.fault else algorithm.max_steps
         self.fell_back = False
         self.end: type[BaseException] | None = None
-        self.seen: dict[int, int] | None = None  # what a try of a wait has read, until it changes something
-        self.first_step: tuple[str, int] | None = None
+        self.waiter: Waiter
 
     def take_part(self) -> None:
         simulation, entrant = self.simulation, self.entrant
         self.dice = Port(bytearray(), entrant.seed)
+        self.waiter = Waiter(self.memory, self.seat, simulation.patience)
         simulation.tell(self.seat, "start", 0, entrant.input)
         try:
-            port = Port(tap=self, size=simulation.memory.size)
-            result = simulation.setup.play(port, SimulatedDriver(self, port), self.seat, entrant.input)
+            port = Port(tap=self, size=self.memory.words.size)
+            result = simulation.setup.play(port, self, self.seat, entrant.input)
         except (Killed, Hung, Stuck):
             self.conclude(False, None, None)
         except (Exception, SystemExit) as error:
@@ -346,24 +374,35 @@ class Holder(Tap):
             simulation.tell(self.seat, "cut" if cut_off else "raise", 0, None if cut_off else error)
         if entrant.fault:
             returned, result = False, None
-            simulation.flush(self.seat)  # the kernel's exit path is a fence
+            self.memory.flush(self.seat)  # the kernel's exit path is a fence
             simulation.events.append(Event(simulation.now, self.seat, KILLED, None))
             simulation.note(self.seat, "kill", 0, 0)
         elif returned:
             simulation.tell(self.seat, "decide" if simulation.on_a_bit else "return", 0, result)
-        now, entered = simulation.now, self.entered if self.steps else simulation.now
-        failure = None if error is None else describe_error(error)
         self.attempt = Attempt(
-            self.seat, entrant.input, entrant.fault, result, self.steps, self.fell_back, entered, now, now,
-            self.end is Hung, failure, returned, cut_off, self.end is Stuck,
-        )  # fmt: skip
+            seat=self.seat,
+            input=entrant.input,
+            fault=entrant.fault,
+            decision=result,
+            steps=self.steps,
+            fell_back=self.fell_back,
+            entered=self.entered if self.steps else simulation.now,
+            left=simulation.now,
+            struck=simulation.now,
+            hung=self.end is Hung,
+            error=None if error is None else describe_error(error),
+            returned=returned,
+            cut_off=cut_off,
+            stuck=self.end is Stuck,
+        )
 
     def step(self, kind: str, address: int, is_store: int) -> None:
+        """Returns when it is this access's turn."""
         if self.steps >= self.last_step:
             self.end = self.end or (Killed if self.entrant.fault else Hung)
             raise self.end
-        if self.seen is not None and self.first_step is None:
-            self.first_step = kind, address
+        if self.waiter.is_spinning(kind, address):
+            self.sleep()
         self.simulation.await_turn(self.seat, kind, address)
         self.count(address, is_store)
 
@@ -374,61 +413,50 @@ class Holder(Tap):
         simulation.now += 1
         if simulation.trace:
             if self.steps == self.log.size:
-                self.entries = self.entries + bytes(1024 + len(self.entries) // 16 * 8)
-                self.log = Port(self.entries)
+                self.grow_trace()
             self.log.store(self.steps, simulation.now << TIME_SHIFT | address << ADDRESS_SHIFT | is_store)
         self.steps += 1
         return 0
 
+    def grow_trace(self) -> None:
+        more_steps = 128 + self.log.size // 2
+        self.entries = self.entries + bytes(8 * more_steps)
+        self.log = Port(self.entries)
+
     def trace(self) -> memoryview:
         return memoryview(self.entries)[: 8 * self.steps]
 
-    def view(self, address: int) -> int:
-        if self.simulation.tso:
-            for pending_address, pending_word in reversed(self.buffer):
-                if pending_address == address:
-                    return pending_word
-        return self.simulation.memory.load(address)
+    # As a tap
 
     def load(self, address: int) -> int:
         self.step(LOAD, address, 0)
-        word = self.view(address)
-        if self.seen is not None and self.seen.setdefault(address, word) != word:
-            self.seen = None
+        word = self.memory.load(self.seat, address)
+        self.waiter.changed_nothing(LOAD, address, word)
         self.simulation.note(self.seat, LOAD, address, word)
         return word
 
     def store(self, address: int, word: int) -> int:
-        simulation, bits = self.simulation, word
-        simulation.word[self.seat] = bits
-        self.seen = None
+        bits = word
+        self.simulation.word[self.seat] = bits
         self.step(STORE, address, 1)
-        simulation.note(self.seat, STORE, address, bits)
-        return self.commit(address, bits)
-
-    def commit(self, address: int, bits: int) -> int:
-        simulation = self.simulation
-        if not simulation.tso:
-            simulation.write(address, bits)
-            return 0
-        if not self.buffer:
-            simulation.buffered.append(self.seat)
-        self.buffer.append((address, bits))
-        if len(self.buffer) > BUFFER_CAPACITY:
-            simulation.land(self.seat)
-        return 0
+        if not self.waiter.is_trying and not self.buffer and self.memory.load(self.seat, address) == bits:
+            self.waiter.changed_nothing(STORE, address, bits)
+        else:
+            self.waiter.moved_on()
+        self.simulation.note(self.seat, STORE, address, bits)
+        return self.memory.store(self.seat, address, bits)
 
     def fence(self) -> int:
         if self.buffer:
-            self.seen = None
+            self.waiter.moved_on()
             self.simulation.await_turn(self.seat, FENCE, self.buffer[-1][0])
-            self.simulation.flush(self.seat)
+            self.memory.flush(self.seat)
         self.simulation.note(self.seat, FENCE, 0, 0)
         return 0
 
     def below(self, bound: int) -> int:
         draw = self.dice.below(bound)
-        self.seen = None
+        self.waiter.moved_on()
         self.simulation.note(self.seat, "draw", bound, draw)
         return draw
 
@@ -437,43 +465,64 @@ class Holder(Tap):
         self.simulation.note(self.seat, "fallback", 0, 0)
         return 0
 
+    # As a driver
+
+    def flip(self, numerator: int, denominator: int) -> bool:
+        return self.below(denominator) < numerator
+
+    def checkpoint(self, state: tuple[Hashable, ...]) -> None:
+        pass
+
     def update(self, address: int, update: Update) -> int:
-        simulation = self.simulation
-        self.step("atomic", address, 1)
-        simulation.flush(self.seat)
-        old = self.view(address)
-        if self.seen is not None and not self.seen.setdefault(address, old) == old == update.apply(old):
-            self.seen = None
-        simulation.tell(self.seat, "atomic", address, (update, old))
-        simulation.write(address, update.apply(old))
+        self.step(ATOMIC, address, 1)
+        self.memory.flush(self.seat)
+        old = self.memory.load(self.seat, address)
+        new = update.apply(old)
+        if new == old:
+            self.waiter.changed_nothing(ATOMIC, address, old)
+        else:
+            self.waiter.moved_on()
+        self.simulation.tell(self.seat, ATOMIC, address, (update, old))
+        self.memory.write(address, new)
         return old
 
-    def announce(self, kind: str, detail: Hashable, is_deferred: bool) -> None:
+    def announce(self, kind: str, detail: Hashable) -> None:
         simulation = self.simulation
-        if is_deferred:
-            simulation.await_turn(self.seat, "event", 0)
-        self.seen = None
+        if kind in DEFERRED:
+            simulation.await_turn(self.seat, EVENT, 0)
+        self.waiter.moved_on()
         simulation.events.append(Event(simulation.now, self.seat, kind, detail))
-        simulation.tell(self.seat, "event", 0, (kind, detail))
+        simulation.tell(self.seat, EVENT, 0, (kind, detail))
 
-    def begin_try(self) -> None:
-        self.seen, self.first_step, self.tried_at = {}, None, self.steps
+    def wait_until(self, condition: Callable[[], Any]) -> Any:
+        waiter = self.waiter
+        was_trying, waiter.is_trying = waiter.is_trying, True
+        try:
+            while True:
+                waiter.begin_lap()
+                if answer := condition():
+                    return answer
+                if waiter.is_in_lap:
+                    if not self.entrant.fault:
+                        self.last_step += len(waiter.steps)  # waiting is not hanging
+                    self.sleep()
+        finally:
+            waiter.is_trying = was_trying
+            waiter.moved_on()
 
-    def end_try(self, succeeded: bool) -> None:
-        if not succeeded and self.seen is not None:
-            if not self.entrant.fault:
-                self.last_step += self.steps - self.tried_at  # waiting is not hanging
-            if not self.is_outdated():
-                self.simulation.block(self)
-            if self.end is not None:
-                if self.end is Stuck:
-                    self.simulation.note(self.seat, "stuck", 0, 0)
-                self.last_step, self.simulation.granted = 0, False
-                raise self.end
-        self.seen = None
+    def sleep(self) -> None:
+        """Until a word that its lap read has changed, or nobody else can step."""
+        if self.waiter.is_outdated():
+            self.waiter.moved_on()
+        else:
+            self.simulation.block(self)
+        if self.end is not None:
+            if self.end is Stuck:
+                self.simulation.note(self.seat, "stuck", 0, 0)
+            self.last_step, self.simulation.granted = 0, False
+            raise self.end
 
-    def is_outdated(self) -> bool:
-        for address, word in (self.seen or {}).items():  # noqa: SIM110 - Cython has no closure here
-            if self.view(address) != word:
-                return True
-        return False
+    def wake_if_outdated(self) -> None:
+        if self.waiter.is_outdated():
+            self.waiter.moved_on()
+            self.simulation.wake(self)

@@ -4,6 +4,7 @@ cimport cython
 cdef class Picker:
     cdef list runnable, kind
     cdef object random
+    cdef bint sees_addresses
 
     cpdef long pick(self) except -1
     cpdef wake(self, long seat)

@@ -7,6 +7,7 @@ class Picker:
     def __init__(self, scheduler: Scheduler) -> None:
         view = scheduler.view
         self.runnable, self.kind, self.random = view.runnable, view.kind, view.random.random
+        self.sees_addresses = False  # keeping them up to date takes time
 
     def pick(self) -> int:
         raise NotImplementedError

@@ -5,7 +5,7 @@ from shmcons.sim.scheduler import Scheduler
 
 
 class Blind(Scheduler):
-    """It looks only at who is runnable, so the simulator need not show it addresses."""
+    """It picks in C and sees no word. Unless its picker asks, it is not shown addresses either."""
 
     picks: type[Picker]
 

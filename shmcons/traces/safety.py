@@ -44,7 +44,7 @@ def find_failure(attempts: Sequence[Attempt]) -> str | None:
         if attempt.error:
             return f"seat {attempt.seat} {'was cut off' if attempt.cut_off else 'failed'}: {attempt.error}"
         if attempt.hung:
-            return f"seat {attempt.seat} took {attempt.steps:,} steps without deciding"
+            return f"seat {attempt.seat} took {attempt.steps:,} steps without deciding, so it hangs"
     return None
 
 

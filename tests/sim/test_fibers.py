@@ -28,7 +28,7 @@ def test_a_seed_gives_one_run_either_way(protocol, schedule):
             [0, 1, 0, 1], seed, setup.algorithm.typical_steps, kill=faults, restart=faults
         )
         on_fibers, on_greenlets = (
-            Simulation(each, entrants, make_scheduler(schedule)[1], seed, memory == "tso", True).run()
+            Simulation(each, entrants, make_scheduler(schedule)[1], seed, memory, True).run()
             for each in (setup, setup._replace(compiled=None))
         )
         assert on_fibers._replace(seconds=0) == on_greenlets._replace(seconds=0)
@@ -51,7 +51,7 @@ def test_an_error_on_a_fiber_is_that_processs_error():
     race = Race(2, layout, Coin(), 1)
     setup = set_up("lean", 2)._replace(regions=tuple(layout.regions), compiled=race)
     outcome = Simulation(
-        setup, choose_entrants([0, 1], 0, 1), make_scheduler("lockstep")[1], 0, False, False
+        setup, choose_entrants([0, 1], 0, 1), make_scheduler("lockstep")[1], 0, "sc", False
     ).run()
     assert [each.cut_off and "all of its 1 rounds" in each.error for each in outcome.attempts] == [True, True]
 
