@@ -28,7 +28,7 @@ def simulate_mixes(only: str | None, seeds: range) -> Counter[str]:
         procs = random.choice([2, 2, 2, 3, 3, 3, 4, 4, 5, 8])
         protocol = only or (DEFAULT if random.random() < 0.5 else random.choice(list(BUILT_IN)[1:]))
         mix = {
-            "inputs": draw_inputs(random),
+            "inputs": draw_inputs(random, protocol, procs),
             "schedule": random.choice(list(SCHEDULES)),
             "memory": random.choice(["sc", "tso"]),
             "constants": draw_constants(random, protocol, procs, starved_share=0.998),
@@ -41,7 +41,7 @@ def simulate_mixes(only: str | None, seeds: range) -> Counter[str]:
             print(f"seed {seed}, {procs} processes, {protocol}, {mix}: {error}", file=sys.stderr)
             counts["failures"] += 1
             continue
-        counts[f"decided_{report.value}"] += 1
+        counts[f"decided_{report.value if report.value <= 1 else 'another value'}"] += 1
         counts["fallback_runs"] += report.fallbacks > 0
         counts["mixed_runs"] += is_mixed(report)
         counts.update(f"{each['fault']}s" for each in report.attempts if each["fault"])

@@ -36,4 +36,5 @@ def test_the_evidence_script_redraws_every_table_and_picture(tmp_path):
 
 def test_a_simulated_campaign_counts_its_runs():
     counts = json.loads(script("campaign.py", "simulated", "--runs=100"))
-    assert (counts["runs"], counts["decided_0"] + counts["decided_1"], counts["failures"]) == (100, 100, 0)
+    decided = counts["decided_0"] + counts["decided_1"] + counts["decided_another value"]
+    assert (counts["runs"], decided, counts["failures"]) == (100, 100, 0)

@@ -1,20 +1,21 @@
 """What the words of the built-in protocols mean, for people who read a trace."""
 
 from collections.abc import Callable
+from functools import partial
 
-from shmcons.protocols.binary.cells import BIAS, EMPTY, ONE, ZERO
+from shmcons.protocols.binary.cells import BIAS, EMPTY, ONE, ZERO, span_of
 
 # As in write_once.py and coin.py, whose constants vanish when they are compiled. A test compares them.
 ERASED, SEAT_BITS, COUNT_BITS = 1, 12, 25
 
 _BITS = {ZERO: "bit 0", ONE: "bit 1"}
-_VERDICTS = dict(enumerate(("adopt 0", "adopt 1", "commit 0", "commit 1"), ZERO))
 _LEAF = {ZERO: "flag or bit 0", ONE: "bit 1"}  # a leaf is two flags and a proposal
 
 
-def describe_word(region: str, word: int) -> str | None:
-    """None for flags and clocks, whose numbers speak for themselves."""
-    decode = _DECODERS.get(region.rstrip(".0123456789"))
+def describe_word(region: str, word: int, values: int = 2) -> str | None:
+    """None for flags and clocks, whose numbers speak for themselves. `values` is how many can be proposed."""
+    kind = region.rstrip(".0123456789")
+    decode = partial(_GOSSIP[kind], values) if kind in _GOSSIP else _DECODERS.get(kind)
     if decode is None:
         return None
     return "empty" if word == EMPTY else decode(word)
@@ -35,6 +36,23 @@ def _votes(word: int) -> str:
     return f"round {round}, {ones} of {flips} flips are 1"
 
 
+def _rumour(values: int, word: int) -> str:
+    priority, value = divmod(word, span_of(values))
+    return f"{'bit' if values == 2 else 'value'} {value}, priority {priority}"
+
+
+def _leaf(values: int, word: int) -> str | None:
+    if values == 2:
+        return _LEAF.get(word)
+    return "conflict or value 0" if word == ZERO else f"value {word - ZERO}"
+
+
+def _verdict(values: int, word: int) -> str:
+    committed, value = divmod(word - ZERO, span_of(values))
+    return f"{'commit' if committed else 'adopt'} {value}"
+
+
+_GOSSIP: dict[str, Callable[[int, int], str | None]] = {"RUMOUR": _rumour, "LEAF": _leaf, "COPY": _verdict}
 _DECODERS: dict[str, Callable[[int], str | None]] = {
     **dict.fromkeys(("B", "R", "C", "V", "PROPOSAL", "CHOICE"), _BITS.get),
     "W.in": _tag,
@@ -42,7 +60,4 @@ _DECODERS: dict[str, Callable[[int], str | None]] = {
     "W.mid": lambda word: f"sum {word - BIAS:+}",
     "ROUND": _standing,
     "VOTE": _votes,
-    "RUMOUR": lambda word: f"bit {word & 1}, priority {word >> 1}",
-    "LEAF": _LEAF.get,
-    "COPY": _VERDICTS.get,
 }

@@ -24,21 +24,23 @@ _CLAIMS = ("atomics", "survives", "most_procs", "typical_steps", "max_steps", "d
 
 
 class BitConsensus(Judged):
+    """Consensus on a bit or, for a built-in protocol that can, on a whole number below `values`."""
+
     survives = FAULTS
     folded = True
 
-    def __init__(self, propose: Callable[[AlgorithmPort, int, int], object]) -> None:
-        self.propose = propose
+    def __init__(self, propose: Callable[[AlgorithmPort, int, int], Any], values: int = 2) -> None:
+        self.propose, self.values = propose, values
         self.sometimes = {f"{bit} is decided": partial(_is_decided, bit) for bit in (0, 1)}
 
     def inputs(self, seat: int, successor: bool) -> Sequence[int]:
-        return 0, 1
+        return range(self.values)
 
     def process(self, port: AlgorithmPort, seat: int) -> Hashable:
         returned = self.propose(port, port.input, seat)
-        if returned not in (0, 1):
+        if returned not in range(self.values):
             raise ValueError(f"propose returned {returned!r}, which is not a bit")
-        return int(returned == 1)
+        return range(self.values).index(returned)  # as an int, if it was True or 1.0
 
     def judge(self, snapshot: Snapshot) -> str | None:
         return find_disagreement(snapshot.returned, snapshot.inputs)
@@ -54,10 +56,10 @@ def set_up(protocol: Protocol, procs: int, constants: Constants | None = None) -
 
 
 def from_instance(instance: Instance) -> Setup:
-    algorithm = BitConsensus(lambda port, bit, seat: instance.propose(port.raw, bit, seat))
+    algorithm = BitConsensus(lambda port, bit, seat: instance.propose(port.raw, bit, seat), instance.values)
     algorithm.typical_steps, algorithm.max_steps = instance.typical_steps, instance.max_steps
     if is_built_in(instance.name):
-        algorithm.describe_word = describe_word  # type: ignore[method-assign]
+        algorithm.describe_word = partial(describe_word, values=instance.values)  # type: ignore[method-assign]
     return Setup(
         instance.name, instance.procs, instance.regions, algorithm, instance.constants, instance.engine, True
     )

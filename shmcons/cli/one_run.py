@@ -12,7 +12,7 @@ from shmcons.render.canvas import check_plot
 from shmcons.render.terminal import progress
 from shmcons.render.text import print_json
 from shmcons.runs import view as screen
-from shmcons.runs.plan import DEFAULT_PROCS, PATTERNS
+from shmcons.runs.inputs import DEFAULT_PROCS, INPUTS_HELP
 from shmcons.runs.report import Report
 
 
@@ -20,8 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> Any:
     """Returns the group of the fault flags."""
     add = parser.add_argument
     add("--procs", "-n", type=flags.number, metavar="N", help=f"1 to 4096 (default: {DEFAULT_PROCS})")
-    inputs = f"{', '.join(PATTERNS)}, or bits such as 0110, which also set N (default: half)"
-    add("--inputs", nargs="+", default=["half"], metavar="BITS", help=inputs)
+    add("--inputs", nargs="+", default=["half"], metavar="LIST", help=f"{INPUTS_HELP} (default: half)")
     add("--seed", type=flags.number, help="fixes the inputs, coins and faults (default: a fresh one)")
     flags.add_protocol(parser)
     flags.add_constants(parser)

@@ -6,6 +6,7 @@ from shmcons.cli.options import add_json, add_protocol, number, seconds
 from shmcons.cli.status import INCOMPLETE, INTERRUPTED, OK, VIOLATION, complain
 from shmcons.render.terminal import progress
 from shmcons.render.text import print_json
+from shmcons.runs.inputs import INPUTS_HELP
 from shmcons.tools.stress import view as screen
 from shmcons.tools.stress.run import DEFAULT_SECONDS, stress
 
@@ -17,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     length("--seconds", type=seconds, metavar="S", help=f"or for how long (default: {DEFAULT_SECONDS})")
     add("--seed", type=number, help="of the first run; each next run's is one more (default: a fresh one)")
     add_protocol(parser)
+    add("--inputs", nargs="+", metavar="LIST", help=f"{INPUTS_HELP} (default: each run draws its own)")
     add("--timeout", type=seconds, metavar="SECONDS", help="a longer run has hung (default: 60 + N/10)")
     add("--timeliness", action="store_true", help="also report how adversarial the scheduler was")
     add_json(parser)
@@ -25,7 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     passed = ("procs", "runs", "seconds", "seed", "protocol", "timeout", "timeliness")
     with progress() as show:
-        report = stress(progress=show, **{flag: getattr(options, flag) for flag in passed})
+        inputs = options.inputs and " ".join(options.inputs)
+        report = stress(progress=show, inputs=inputs, **{flag: getattr(options, flag) for flag in passed})
     if options.json:
         print_json(report.to_dict())
     else:

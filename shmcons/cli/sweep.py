@@ -10,7 +10,7 @@ from shmcons.render.canvas import check_plot
 from shmcons.render.terminal import progress, say
 from shmcons.render.text import print_json
 from shmcons.runs.facts import REAL
-from shmcons.runs.plan import PATTERNS
+from shmcons.runs.inputs import PATTERNS
 from shmcons.sim.registry import schedule_texts
 from shmcons.tools.sweep import view as screen
 from shmcons.tools.sweep.run import SIZES, sweep

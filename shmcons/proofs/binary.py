@@ -1,7 +1,11 @@
 """The checks of the protocols on a bit, and the parts of each protocol."""
 
+from functools import partial
+
 from shmcons.proofs import aumann_bender, gossip, layers, race, rivals, witnesses
-from shmcons.proofs.scenario import ANY, full, quick
+from shmcons.proofs.scenario import ANY, full, quick, whole_algorithm
+
+_many_values = partial(whole_algorithm, algorithm=gossip.ManyValues)
 
 CHECKS = (
     quick("write-once", 2, "1 register", aumann_bender.write_once),
@@ -21,14 +25,23 @@ CHECKS = (
     full("hand-over", 3, "1 output", aumann_bender.hand_over, bit=1, restarts=2),
     quick("leaf", 2, "1 leaf", gossip.leaf),
     quick("leaf", 3, "1 leaf", gossip.leaf),
+    quick("leaf", 2, "3 values", gossip.leaf, values=3),
+    full("leaf", 2, "6 values", gossip.leaf, values=6, restarts=1),
+    full("leaf", 3, "3 values", gossip.leaf, values=3, restarts=1),
     quick("quorum", 2, "3 of 4 leaves, 1 fresh", gossip.quorum, tiers=1, leaves="110."),
     full("quorum", 2, "2 leaves", gossip.quorum, tiers=1, leaves="..", restarts=ANY),
     full("quorum", 2, "3 of 4 leaves", gossip.quorum, tiers=1, leaves="...."),
     full("quorum", 2, "2 tiers, 4 leaves", gossip.quorum, tiers=2, leaves="...."),
+    full("quorum", 2, "3 values, 1 of 4 fresh", gossip.quorum, tiers=1, leaves="221.", three="200"),
+    full("quorum", 2, "3 values, 2 leaves", gossip.quorum, tiers=1, leaves="..", three="012", restarts=1),
     full("quorum", 3, "2 leaves", gossip.quorum, tiers=1, leaves=".."),
     quick("gossip", 2, "rumours, 2 levels of 1", gossip.rumours, levels=2, cells=1, priorities=2),
     quick("gossip", 2, "2 rounds", gossip.hand_over, rounds=2, restarts=0),
     quick("gossip", 2, "1 round, race of 3", gossip.hand_over, rounds=1, restarts=1, race_rounds=3),
+    quick("gossip", 2, "4 values, bit by bit", _many_values, rounds=0, values=4, restarts=ANY),
+    quick("gossip", 2, "3 values, 1 round", _many_values, rounds=1),
+    full("gossip", 2, "3 values, 1 round, a restart", _many_values, rounds=1, restarts=1),
+    full("gossip", 3, "3 values, bit by bit", _many_values, rounds=0, restarts=1),
     full("gossip", 2, "1 round", gossip.hand_over, rounds=1, restarts=ANY),
     full("gossip", 2, "rumours, 2 levels of 2", gossip.rumours, levels=2, cells=2, priorities=1),
     full("gossip", 3, "rumours, 2 levels of 1", gossip.rumours, levels=2, cells=1, priorities=1),

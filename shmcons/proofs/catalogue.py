@@ -23,6 +23,7 @@ CHECKS = (
     *binary.CHECKS,
     quick("reduction", 2, "2-word values", _reduction, length=9, restarts=ANY, peeks=True),
     full("reduction", 3, "1-word values", _reduction, length=1, restarts=1),
+    full("reduction", 3, "1-word values, 1 instance", _reduction, length=1, restarts=1, values=3),
     quick("links", 2, "3 beats, a ring of 2", _links, restarts=1),
     full("links", 3, "2 beats, relayed, rings of 1", _links, capacity=1, beats=2),
     quick("broadcast", 2, "3 messages", _broadcast, restarts=1),

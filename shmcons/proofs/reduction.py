@@ -12,7 +12,7 @@ from shmcons.errors import ViolationError
 from shmcons.proofs.scenario import UNSEEN, observer
 from shmcons.protocols.binary.cells import ZERO
 from shmcons.protocols.binary.constants import Constants
-from shmcons.protocols.binary.registry import build
+from shmcons.protocols.binary.registry import build, with_values
 from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
@@ -30,23 +30,34 @@ class Reply:
 class ValueAgreement(Judged):
     """A seat's first holder proposes its number in `length` bytes, and its successors propose another value.
 
-    With no `protocol`, a binary instance is one compare-and-swap, which is all that consensus promises.
+    With no `protocol`, an instance of `values` is one compare-and-swap, which is all that consensus promises.
     """
 
     survives, atomics, folded = FAULTS, True, True
 
     def __init__(
-        self, procs: int, layout: Layout, length: int = 4, peeks: bool = False, protocol: str | None = None
+        self,
+        procs: int,
+        layout: Layout,
+        length: int = 4,
+        peeks: bool = False,
+        protocol: str | None = None,
+        values: int = 2,
     ) -> None:
         self.procs, self.length, self.peeks = procs, length, peeks
-        self.binary = binary = None if protocol is None else build(protocol, procs, Constants())
-        words, propose = (binary.words, binary.propose) if binary else (1, _unused)
-        self.reduction = Reduction(
-            procs, layout, length, lambda count: Instances(layout, count, words, propose)
+        binary = (
+            None if protocol is None else build(protocol, procs, with_values(protocol, Constants(), procs))
         )
-        self.instances = range(layout.words - words * self.reduction.bits, layout.words)
+        self.binary = binary
+        words, propose, values = (
+            (binary.words, binary.propose, binary.values) if binary else (1, _unused, values)
+        )
+        self.reduction = Reduction(
+            procs, layout, length, lambda count: Instances(layout, count, words, propose), values=values
+        )
+        self.instances = range(layout.words - words * self.reduction.digits, layout.words)
         if binary:
-            self.max_steps = min(self.max_steps + self.reduction.bits * binary.max_steps, 1 << 62)
+            self.max_steps = min(self.max_steps + self.reduction.digits * binary.max_steps, 1 << 62)
         self.sometimes = {
             "the shortcut decides": lambda snapshot: (
                 self._winners(snapshot) and not self._contested(snapshot)
@@ -72,12 +83,12 @@ class ValueAgreement(Judged):
             value = self.reduction.peek(port.raw)
             return None if value is None else Reply(value, False)
 
-        def compare_and_swap(raw: Port, instance: int, bit: int, seat: int) -> int:
-            return (port.compare_and_swap(self.instances[instance], 0, ZERO + bit) or ZERO + bit) - ZERO
+        def compare_and_swap(raw: Port, instance: int, digit: int, seat: int) -> int:
+            return (port.compare_and_swap(self.instances[instance], 0, ZERO + digit) or ZERO + digit) - ZERO
 
         reduction = copy(self.reduction)
         if self.binary is None:
-            reduction.propose_bit = compare_and_swap
+            reduction.propose_digit = compare_and_swap
         reply = Reply(*reduction.propose(port.raw, port.input, seat))
         if reply.won and reply.value != port.input:
             raise ViolationError("a call has won, and another's value was decided")

@@ -47,9 +47,12 @@ class PlannedRun(NamedTuple):
         return make_report(self.setup, self.seed, REAL, finished.outcome, retell)
 
 
-def consensus(inputs: Iterable[int]) -> int:
-    """Start one process for each input bit, and return the bit that they all decide."""
-    return cast(int, run(inputs, trace=False).value)  # run() raises unless there is one
+def consensus(inputs: Iterable[int], *, protocol: Protocol = DEFAULT) -> int:
+    """Start one process for each input, and return the input that they all decide.
+
+    The inputs are bits, or for the protocol "gossip", whole numbers below 4,096.
+    """
+    return cast(int, run(inputs, protocol=protocol, trace=False).value)  # run() raises unless there is one
 
 
 def run(
@@ -118,13 +121,12 @@ def plan_run(
 ) -> PlannedRun:
     """Check every argument, and that the machine has room, before any process starts."""
     seed = choose_seed(seed)
-    constants = as_constants(constants)
-    setup, entrants = choose_cast(protocol, inputs, procs, constants, seed, **faults)
+    setup, entrants = choose_cast(protocol, inputs, procs, as_constants(constants), seed, **faults)
     parcel, classes = pack(protocol)
     job = Job(
         parcel,
         setup.procs,
-        constants,
+        Constants(**setup.constants),  # these have room for the inputs
         whole("yield_every", yield_every, 0, 1 << 40),
         0,
         _usable_cpus(cpus),

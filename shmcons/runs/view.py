@@ -41,10 +41,10 @@ def show(report: RunFacts) -> None:
     say(circumstances(report))
     if report.warning:
         say(f"Warning: {report.warning}", "yellow")
-    ones, faults = sum(report.inputs), Counter(each["fault"] for each in report.attempts)
+    faults = Counter(each["fault"] for each in report.attempts)
     on_a_bit = report.evidence.is_on_a_bit
     facts = [
-        *[f"{report.procs - ones:,} proposed 0 and {ones:,} proposed 1"] * on_a_bit,
+        *([_proposals(report.inputs)] if on_a_bit else []),
         *(f"{faults[fault]:,} {struck}" for fault, struck in _STRUCK.items() if faults[fault]),
         f"overlap {report.overlap:,}",
         *[f"fallbacks {report.fallbacks:,}"] * on_a_bit,
@@ -64,6 +64,13 @@ def show(report: RunFacts) -> None:
     if report.engine == "interpreted" and report.evidence.is_built_in:
         say()
         say("The interpreted engine is far slower. To compile it, use scripts/run or 'pip install .'")
+
+
+def _proposals(inputs: list[int]) -> str:
+    if max(inputs) <= 1:
+        return f"{inputs.count(0):,} proposed 0 and {inputs.count(1):,} proposed 1"
+    different = len(set(inputs))
+    return f"{different:,} different values were proposed" if different > 1 else f"all proposed {inputs[0]}"
 
 
 def _against_bounds(report: RunFacts) -> list[tuple[object, ...]]:

@@ -18,7 +18,7 @@ from shmcons.protocols.binary.registry import BUILT_IN
 name = pytest.fixture(fresh_name)
 
 STORE = Path(__file__).with_name("format_1")
-PROTOCOLS = ["aumann-bender", "aspnes-herlihy", "conciliator", "lean"]
+PROTOCOLS = ["aumann-bender", "aspnes-herlihy", "conciliator", "lean", "gossip"]
 DECIDED = [b"\0\xff", "grün", -8080, {"a": [1.5, None, True]}, "long " * 18]
 HALF_WAY = ["newcomer", "seat 2", "seat 1", "seat 3"]
 """What a newcomer must get from each slot whose callers died; make_format_1.py says where they died."""

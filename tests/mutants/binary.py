@@ -3,6 +3,7 @@
 AGREEMENT, VALIDITY = "agreement is broken", "validity is broken"
 TWO_TAGS, WITNESSES, UNSEEN = "write-once register", "witnesses for both", "a later peek finds"
 TREE = "protocols/binary/gossip/quorum_tree.py"
+LEAF, BIT_BY_BIT = "protocols/binary/gossip/leaf.py", "protocols/binary/gossip/bit_by_bit.py"
 
 FENCES = {
     "write-once-no-first-fence": ("write-once", TWO_TAGS),
@@ -13,6 +14,9 @@ FENCES = {
     "coin-no-fence": ("coin", "votes were cast"),
     "adopt-commit-no-flag-fence": ("leaf", AGREEMENT),
     "adopt-commit-no-proposal-fence": ("leaf", AGREEMENT),
+    "leaf-no-mark-fence": ("leaf", AGREEMENT),
+    "leaf-no-proposal-fence": ("leaf", AGREEMENT),
+    "leaf-no-conflict-fence": ("leaf", AGREEMENT),
     "lean-no-fence": ("lean", AGREEMENT),
     "decided-no-fence": ("decided", UNSEEN),
 }
@@ -140,7 +144,35 @@ VARIANTS = {
         "quorum",
         AGREEMENT,
         TREE,
-        ("commits == self.quorum and ones in (0, self.quorum)", "2 * commits > self.quorum"),
+        ("tally >> LEAD & COUNT == self.quorum and ", ""),
+    ),
+    "commit-on-adoptions": (
+        "quorum",
+        AGREEMENT,
+        TREE,
+        (" and tally >> COMMITS & COUNT == self.quorum", ""),
+    ),
+    "a-node-keeps-its-first-verdict": (
+        "quorum",
+        AGREEMENT,
+        TREE,
+        ("if tally >> LEAD & COUNT == 0:", "if tally >> HEARD & COUNT == 1 or tally >> LEAD & COUNT == 0:"),
+        ("else tally - (one << LEAD)", "else tally"),
+    ),
+    "all-values-take-one-order": ("leaf", AGREEMENT, LEAF, ("digits % left", "0")),
+    "too-few-marks": ("leaf", AGREEMENT, LEAF, ("orders < values", "orders + 1 < values")),
+    "a-loser-keeps-its-value": ("leaf", AGREEMENT, LEAF, ("if proposed == EMPTY", "if True")),
+    "bit-by-bit-keeps-its-high-bits": (
+        "gossip",
+        VALIDITY,
+        BIT_BY_BIT,
+        ("self.find_entered(port, value ^ 1 << self.place)", "value ^ 1 << self.place"),
+    ),
+    "bit-by-bit-forgets-the-low-bits": (
+        "gossip",
+        "ENTERED",
+        BIT_BY_BIT,
+        ("value = pattern % stride", "value = pattern & 1 << self.place"),
     ),
     "a-rumour-from-an-empty-sample": (
         "gossip",
@@ -152,8 +184,8 @@ VARIANTS = {
         "gossip",
         AGREEMENT,
         "protocols/binary/gossip/protocol.py",
-        ("        for round in range", "        own = bit\n        for round in range"),
-        ("race.decide(port, bit, seat)", "race.decide(port, own, seat)"),
+        ("        for round in range", "        own = value\n        for round in range"),
+        ("race.decide(port, value, seat)", "race.decide(port, own, seat)"),
     ),
     "lean-decides-a-round-early": (
         "lean",

@@ -78,7 +78,7 @@ def test_every_declared_constant_is_a_keyword():
     assert {field.name for field in fields(Constants)} == declared == set(NAMES)
 
 
-@pytest.mark.parametrize("protocol", ["aumann-bender", "aspnes-herlihy", "conciliator", "lean"])
+@pytest.mark.parametrize("protocol", ["aumann-bender", "aspnes-herlihy", "conciliator", "lean", "gossip"])
 def test_stored_blocks_open_after_every_protocol_gains_a_constant(protocol, block_name):
     restore(protocol, block_name)
     source = """if True:
@@ -123,12 +123,13 @@ def test_a_missing_impossible_or_unknown_constant_is_refused(recorded):
         ("aspnes-herlihy", [11, 11], 2775231174),
         ("conciliator", [4, 13], 194467020),
         ("lean", [7, 7], 1535744059),
+        ("gossip", [451, 24], 2513829822),
     ],
 )
 def test_a_stored_blocks_constants_run_exactly_as_in_the_release_that_made_it(
     protocol, steps, checksum, block_name
 ):
-    """The figures are release 0.1.0's, whose processes may share the block."""
+    """The figures are those of that release, whose processes may share the block."""
     restore(protocol, block_name)
     instance = plan_of(open_named(block_name)).binary
     memory = bytearray(8 * instance.words)

@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import combinations, product
 from statistics import median
 
@@ -5,7 +6,7 @@ import pytest
 from protocol_support import SPLIT, fresh_port, run
 
 import shmcons
-from shmcons.protocols.binary.cells import COMMITTED, ZERO
+from shmcons.protocols.binary.cells import ZERO
 from shmcons.protocols.binary.gossip.quorum_tree import QuorumTree
 from shmcons.protocols.binary.gossip.tuning import TUNING
 from shmcons.protocols.binary.registry import build
@@ -20,35 +21,41 @@ def rounds_used(done):
     return done["RUMOUR"].any(axis=(1, 2)).sum()
 
 
-def node(arity):
+def node(arity, values):
     layout = Layout()
     sizes = {"gossip_tiers": 1, "gossip_arity": arity, "gossip_copies": 1, "gossip_tier_cells": 1}
-    return QuorumTree(layout, TUNING.resolve(2, {"gossip_rounds": 1, **sizes})), layout
+    return QuorumTree(
+        layout, TUNING.resolve(2, {"gossip_rounds": 1, "gossip_values": values, **sizes})
+    ), layout
 
 
-def verdict_of(tree, layout, copies):
-    """The node's verdict when just these children's verdicts have been passed up."""
-    port = fresh_port(layout)
-    for child, verdict in copies:
-        port.store(layout.regions[-1].start + child, ZERO + verdict)
-    return tree.verdict(port, 1, 0, 0)
+def verdict_of(tree, layout, copies, seed=0):
+    """Whether the node commits, and what, when just these children's verdicts have been passed up."""
+    port = fresh_port(layout, seed)
+    for child, (commits, value) in copies:
+        port.store(layout.regions[-1][0, child, 0], ZERO + value + tree.committed * commits)
+    return divmod(tree.verdict(port, 1, 0, 0), tree.committed)
 
 
 @pytest.mark.parametrize("arity", range(2, 33))
-def test_after_a_commit_the_worst_other_quorum_has_the_same_bit(arity):
-    tree, layout = node(arity)
-    for bit in 0, 1:
-        children = [(child, COMMITTED + (bit if child < tree.quorum else 1 - bit)) for child in range(arity)]
-        assert verdict_of(tree, layout, children[: tree.quorum]) == COMMITTED + bit
-        assert verdict_of(tree, layout, children[-tree.quorum :]) & 1 == bit
+def test_after_a_commit_the_worst_other_quorum_has_the_same_value(arity):
+    for values, value, other in (2, 0, 1), (2, 1, 0), (4096, 4095, 0), (4096, 7, 4095):
+        tree, layout = node(arity, values)
+        children = [(child, (1, value if child < tree.quorum else other)) for child in range(arity)]
+        for seed in range(4):
+            assert verdict_of(tree, layout, children[: tree.quorum], seed) == (1, value)
+            assert verdict_of(tree, layout, children[-tree.quorum :], seed)[1] == value
 
 
-def test_a_node_commits_only_if_its_whole_quorum_commits_one_bit():
-    tree, layout = node(4)
-    for children, verdicts in product(combinations(range(4), 3), product(range(4), repeat=3)):
-        majority = sum(verdict & 1 for verdict in verdicts) >= 2
-        expected = majority + COMMITTED * (set(verdicts) == {COMMITTED + majority})
-        assert verdict_of(tree, layout, zip(children, verdicts, strict=True)) == expected
+@pytest.mark.parametrize("values", [2, 3])
+def test_a_node_commits_only_if_its_whole_quorum_commits_one_value_and_else_adopts_a_majority(values):
+    tree, layout = node(4, values)
+    possible = list(product((0, 1), range(values)))
+    for children, verdicts in product(combinations(range(4), 3), product(possible, repeat=3)):
+        commits, value = verdict_of(tree, layout, zip(children, verdicts, strict=True))
+        held = Counter(each for _, each in verdicts)
+        assert held[value] == max(held.values())
+        assert commits == (set(verdicts) == {(1, value)})
 
 
 @pytest.mark.parametrize("bit", [0, 1])

@@ -76,7 +76,7 @@ def test_a_wave_comes_when_the_others_store_to_its_registers(tmp_path):
         ("trap+balance", "gossip", "no arrays of votes"),
         ("split", "aumann-bender", "no conciliator"),
         ("trap@B[0]", "gossip", "no region B, only RUMOUR"),
-        ("wave@RUMOUR[9]", "gossip", "9 is not within 0-3"),
+        ("wave@RUMOUR[99]", "gossip", "99 is not within 0-"),
         ("pile@RUMOUR[blocking]", "gossip", "not a tree of quorums"),
         ("trap@ROUND", "gossip", "no process came to it"),
     ],

@@ -11,7 +11,14 @@ from shmcons.blocks.named import require
 from shmcons.errors import BlockError
 from shmcons.handles.values import TAG_BYTES
 from shmcons.protocols.binary.constants import Constants
-from shmcons.protocols.binary.registry import Instance, build, check_built_in, own_constants, rebuild
+from shmcons.protocols.binary.registry import (
+    Instance,
+    build,
+    check_built_in,
+    own_constants,
+    rebuild,
+    with_values,
+)
 from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 
@@ -63,7 +70,7 @@ def plan_of(block: Block) -> Plan:
 
 @lru_cache(maxsize=64)
 def _new_plan(procs: int, slots: int, max_bytes: int, protocol: str) -> Plan:
-    plan = _plan(build(protocol, procs, Constants()), slots, max_bytes)
+    plan = _plan(build(protocol, procs, with_values(protocol, Constants(), procs)), slots, max_bytes)
     # A block that its attachers would lay out differently must never get a name.
     recorded = _recorded_plan(encode_settings(plan.settings))
     if recorded is None or recorded.layout.regions != plan.layout.regions:
@@ -93,6 +100,7 @@ def _plan(binary: Instance, slots: int, max_bytes: int) -> Plan:
         TAG_BYTES + max_bytes,
         lambda count: Instances(layout, count, binary.words, binary.propose),
         slots,
+        binary.values,
     )
     _limit(8 * layout.words)
     shape = {"procs": procs, "slots": slots, "max_bytes": max_bytes, "protocol": binary.name}

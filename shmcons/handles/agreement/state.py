@@ -17,7 +17,7 @@ class Settled(NamedTuple):
 
 class Progress(NamedTuple):
     instance: int | None
-    """Which bit of the winning seat this stage helps to decide; None outside the binary instances."""
+    """Which digit of the winning seat this stage helps to decide; None outside the instances."""
     stage: str
     written: int
     registers: int
@@ -48,8 +48,8 @@ def progress(block: Block, slot: int) -> list[Progress]:
         Progress(None, "shortcut", shortcut, 3),
         Progress(None, "contested", written(reduction.contested + slot), 1),
     ]
-    for place in range(reduction.bits):
-        origin = plan.layout.regions[-1].start + (slot * reduction.bits + place) * plan.binary.words
+    for place in range(reduction.digits):
+        origin = plan.layout.regions[-1].start + (slot * reduction.digits + place) * plan.binary.words
         used, sizes = Counter[str](), Counter[str]()
         for region in plan.binary.regions:
             used[region.stage] += written(*range(origin + region.start, origin + region.stop))

@@ -15,6 +15,13 @@ OVER_BUDGET = 3
 
 COMMITTED = 2  # a verdict is a bit, plus this if the bit is committed
 
+MAX_VALUES = 4096
+
+
+def span_of(values: int) -> int:
+    """The least power of two above every value. In a word, whatever else it holds is a multiple of this."""
+    return 1 << (values - 1).bit_length()
+
 
 def damaged(region: str) -> BlockError:
     """A loaded word is data. It is checked before it becomes an address, a result, or another's data."""

@@ -26,9 +26,9 @@ class Coin:
 
 
 class SharedCoin(Coin):
-    def __init__(self, procs: int, layout: Layout) -> None:
+    def __init__(self, procs: int, layout: Layout, ending: str = "") -> None:
         self.procs = procs
-        self.votes = layout.add("VOTE", procs, stage="race").start
+        self.votes = layout.add("VOTE" + ending, procs, stage="race").start
         self.batch = max(1, int(procs / math.log2(max(procs, 2))))
 
     def toss(self, port: Port, round: int, seat: int) -> int:

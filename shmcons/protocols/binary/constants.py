@@ -50,6 +50,7 @@ class Constants:
     gossip_tier_cells: int | None = None
     gossip_copies: int | None = None
     gossip_writes: int | None = None
+    gossip_values: int | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.overrides().items():

@@ -15,9 +15,11 @@ LAST_ROUND = (1 << 13) - 1  # the largest that the coin's tag can hold
 
 
 class Race(Proposer):
-    def __init__(self, procs: int, layout: Layout, coin: Coin, last_round: int = LAST_ROUND) -> None:
+    def __init__(
+        self, procs: int, layout: Layout, coin: Coin, last_round: int = LAST_ROUND, ending: str = ""
+    ) -> None:
         self.procs = procs
-        self.rounds = layout.add("ROUND", procs, stage="race").start  # 4 * round + preference
+        self.rounds = layout.add("ROUND" + ending, procs, stage="race").start  # 4 * round + preference
         self.coin = coin
         self.last_round = last_round
 

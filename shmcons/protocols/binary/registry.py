@@ -1,7 +1,8 @@
 """Protocols by name. Drivers are handed an Instance, and know no protocol by name."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from shmcons.arguments import MAX_PROCS, whole
@@ -23,7 +24,7 @@ DEFAULT = "aumann-bender"
 # Each round ends the race with probability 1/10 or more, so a process that lasts this many has hung.
 _RACE_ROUNDS = 200
 _SPARE_STEPS = 100_000  # where no budget bounds the random walks of the main path
-_NOT_LOOPS = {"budget", "gossip_priorities"}
+_NOT_LOOPS = {"budget", "gossip_priorities", "gossip_values"}
 
 
 class Instance(NamedTuple):
@@ -33,12 +34,14 @@ class Instance(NamedTuple):
     procs: int
     constants: dict[str, int]
     regions: tuple[Region, ...]
-    propose: Callable[[Port, int, int], int]  # (port, bit, seat) -> bit
+    propose: Callable[[Port, int, int], int]  # (port, value, seat) -> value
     engine: str
     typical_steps: int
     """About how many steps each process takes when all overlap. Faults are aimed within it."""
     max_steps: int
     """A process that takes more steps than this has hung."""
+    values: int = 2
+    """It agrees on a whole number below this. The compiled protocols check no input."""
 
     @property
     def words(self) -> int:
@@ -61,8 +64,8 @@ class _BoundedLayout(Layout):
         return region
 
 
-def _race(procs: int, layout: Layout) -> Race:
-    return Race(procs, layout, SharedCoin(procs, layout))
+def _race(procs: int, layout: Layout, ending: str = "") -> Race:
+    return Race(procs, layout, SharedCoin(procs, layout, ending), ending=ending)
 
 
 def _aumann_bender(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
@@ -71,7 +74,7 @@ def _aumann_bender(procs: int, layout: Layout, constants: dict[str, int]) -> tup
 
 
 def _gossip(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
-    protocol = Gossip(layout, constants, lambda: _race(procs, layout))
+    protocol = Gossip(layout, constants, partial(_race, procs, layout))
     return protocol, 8 * layout.words // (procs * max(constants["gossip_rounds"], 1)) + 10
 
 
@@ -108,6 +111,17 @@ def build(name: str, procs: int, constants: Constants) -> Instance:
     return _built_in(check_built_in(name), whole("procs", procs, 1, MAX_PROCS), constants)
 
 
+def takes_many_values(name: str) -> bool:
+    return "gossip_values" in BUILT_IN[check_built_in(name)].tuning.constants
+
+
+def with_values(name: str, constants: Constants, values: int) -> Constants:
+    """For agreeing on numbers below `values`, if this protocol can and the caller has not said how many."""
+    if not takes_many_values(name):
+        return constants
+    return replace(constants, gossip_values=constants.gossip_values or max(values, 2))
+
+
 def own_constants(instance: Instance) -> dict[str, int]:
     """What a block records of a built-in protocol. A report gives every protocol's constants."""
     return {name: instance.constants[name] for name in BUILT_IN[instance.name].tuning.constants}
@@ -136,6 +150,8 @@ def _lay_out(name: str, procs: int, constants: dict[str, int]) -> Instance:
     protocol, typical = BUILT_IN[name].lay_out(procs, layout, constants)
     # A budget is looked at once a round, and a round's steps are a small product of constants.
     longest_round = layout.words * max([16, *(constants[key] for key in constants.keys() - _NOT_LOOPS)])
-    race = _RACE_ROUNDS * procs * procs * (procs.bit_length() + 8)
-    most = min(constants.get("budget", _SPARE_STEPS) + longest_round + race, 1 << 62)
-    return Instance(name, procs, constants, tuple(layout.regions), protocol.propose, ENGINE, typical, most)
+    values = constants.get("gossip_values", 2)
+    races = (values - 1).bit_length() * _RACE_ROUNDS * procs * procs * (procs.bit_length() + 8)
+    most = min(constants.get("budget", _SPARE_STEPS) + longest_round + races, 1 << 62)
+    regions = tuple(layout.regions)
+    return Instance(name, procs, constants, regions, protocol.propose, ENGINE, typical, most, values)

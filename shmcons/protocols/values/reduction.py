@@ -1,8 +1,9 @@
-"""Agreement on any bytes, from binary consensus.
+"""Agreement on any bytes, from consensus on small numbers.
 
 Each caller publishes its value at its seat, where it never changes, so it is enough to agree on a seat.
-That takes one binary instance for each bit of a seat's number. A caller always holds a candidate: a
-published seat whose low bits are those decided so far.
+That takes an instance of consensus for each digit of a seat's number: one in all if an instance takes any
+seat, and one for each bit if it is binary. A caller always holds a candidate: a published seat whose low
+digits are those decided so far.
 
 In front stands a shortcut for a caller that meets nobody. A splitter lets at most one call, ever, store
 FIRST. That call then loads CONTESTED, while every other stores CONTESTED and then loads FIRST. So if it
@@ -12,6 +13,7 @@ them. The shortcut has no loop, and a call that dies in it only sends the others
 Every caller touches the same few registers here: the paper's contention bound covers only the instances.
 """
 
+import math
 from collections.abc import Callable
 
 from shmcons.errors import ViolationError
@@ -21,31 +23,38 @@ from shmcons.registers.layout import Layout
 from shmcons.registers.payload import store_bytes
 from shmcons.registers.port import Port
 
-ProposeBit = Callable[[Port, int, int, int], int]
-"""(port, instance, bit, seat) -> the bit that this binary instance decides."""
+ProposeDigit = Callable[[Port, int, int, int], int]
+"""(port, instance, digit, seat) -> the digit that this instance decides."""
 
 
 class Reduction:
-    """`slots` independent decisions. `lay_out_instances(count)` gives the binary instances for them all."""
+    """`slots` independent decisions. `lay_out_instances(count)` gives the instances for them all.
+
+    An instance takes numbers below `values`, which is 2, or else at least `procs`.
+    """
 
     def __init__(
         self,
         procs: int,
         layout: Layout,
         max_bytes: int,
-        lay_out_instances: Callable[[int], ProposeBit],
+        lay_out_instances: Callable[[int], ProposeDigit],
         slots: int = 1,
+        values: int = 2,
     ) -> None:
         self.procs = procs
         self.slots = slots
-        self.bits = (procs - 1).bit_length()
+        if 2 < values < procs:
+            raise ValueError(f"an instance of {values} values cannot choose among {procs} seats")
+        self.digit_bits = (values - 1).bit_length()
+        self.digits = math.ceil((procs - 1).bit_length() / self.digit_bits)
         self.latest = layout.add("LATEST", slots, stage="shortcut").start  # seat + 1
         self.door = layout.add("DOOR", slots, stage="shortcut").start
         self.first = layout.add("FIRST", slots, stage="shortcut").start  # seat + 1
         self.contested = layout.add("CONTESTED", slots, stage="shortcut").start
         self.outcomes = Outcomes(procs, layout, max_bytes, slots)
         self.decided, self.published = self.outcomes.decided, self.outcomes.published
-        self.propose_bit = lay_out_instances(slots * self.bits)
+        self.propose_digit = lay_out_instances(slots * self.digits)
 
     def propose(self, port: Port, value: bytes, seat: int, slot: int = 0) -> tuple[bytes, bool]:
         """The decided value, and whether this very call published it. `value` must fit `max_bytes`."""
@@ -88,31 +97,34 @@ class Reduction:
         return port.load(self.contested + slot) == EMPTY
 
     def contest(self, port: Port, seat: int, slot: int) -> int:
-        """The winning seat, bit by bit."""
+        """The winning seat, digit by digit."""
         port.store(self.contested + slot, 1)
         port.fence()  # CONTESTED before the load of FIRST; mutant reduction-no-contested-fence
         first = port.load(self.first + slot)
         candidate = seat if first == EMPTY else self.outcomes.seat_in(first)
-        for place in range(self.bits):
+        for place in range(self.digits):
             decided = port.load(self.decided + slot)
             if decided != EMPTY:
                 return self.outcomes.seat_in(decided)
-            bit = candidate >> place & 1
-            if self.propose_bit(port, slot * self.bits + place, bit, seat) != bit:
-                candidate = self.find_published(port, candidate ^ 1 << place, place + 1, slot)
+            shift = place * self.digit_bits
+            own = (candidate >> shift) % (1 << self.digit_bits)
+            digit = self.propose_digit(port, slot * self.digits + place, own, seat)
+            if digit != own:
+                pattern = candidate + (digit - own << shift)
+                candidate = self.find_published(port, pattern, shift + self.digit_bits, slot)
         return candidate
 
     def find_published(self, port: Port, pattern: int, low_bits: int, slot: int) -> int:
-        """A published seat that ends like `pattern`. Whoever proposed the decided bit was holding one."""
+        """A published seat that ends like `pattern`. Whoever proposed the decided digit was holding one."""
         stride = 1 << low_bits
         for seat in range(pattern % stride, self.procs, stride):
             if self.has_published(port, seat, slot):
                 return seat
-        raise ViolationError("validity is broken: a binary instance decided a bit that nobody proposed")
+        raise ViolationError("validity is broken: an instance decided a digit that nobody proposed")
 
 
 class Instances:
-    """`count` copies of one binary protocol that was laid out from address 0 in `words` registers."""
+    """`count` copies of one protocol that was laid out from address 0 in `words` registers."""
 
     def __init__(
         self, layout: Layout, count: int, words: int, propose: Callable[[Port, int, int], int]
@@ -121,10 +133,10 @@ class Instances:
         self.words = words
         self.propose = propose
 
-    def __call__(self, port: Port, instance: int, bit: int, seat: int) -> int:
+    def __call__(self, port: Port, instance: int, digit: int, seat: int) -> int:
         origin = self.start + instance * self.words
         port.shift(origin)
         try:
-            return self.propose(port, bit, seat)
+            return self.propose(port, digit, seat)
         finally:
             port.shift(-origin)

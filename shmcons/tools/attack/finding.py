@@ -7,6 +7,7 @@ from typing import Any
 from shmcons.catalogue.setups import address_of
 from shmcons.protocols.binary.constants import Constants
 from shmcons.render.viewable import Viewable
+from shmcons.runs.inputs import as_text
 from shmcons.runs.report import Report
 
 
@@ -49,7 +50,7 @@ def command_for(settings: dict[str, Any], procs: int, schedule: str, seed: int) 
     words = ["--protocol", address_of(settings["protocol"]), "--procs", procs]
     words += ["--schedule", schedule, "--seed", seed]
     if (inputs := settings.get("inputs")) is not None:
-        words += ["--inputs", inputs if isinstance(inputs, str) else "".join(str(int(bit)) for bit in inputs)]
+        words += ["--inputs", as_text(inputs)]
     if memory := settings.get("memory"):
         words += ["--memory", memory]
     for name, value in constants.overrides().items():

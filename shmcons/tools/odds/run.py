@@ -17,7 +17,8 @@ from shmcons.checker.odds.chances import Game
 from shmcons.checker.odds.solver import Solver
 from shmcons.checker.systems import program_of
 from shmcons.protocols.binary.constants import Constants, as_constants
-from shmcons.runs.plan import choose_cast, is_pattern
+from shmcons.runs.inputs import is_pattern
+from shmcons.runs.plan import choose_cast
 from shmcons.sim.scheduler import Scheduler
 from shmcons.tools.odds.follower import Worst
 

@@ -4,8 +4,9 @@ import os
 from random import Random
 from typing import Any
 
+from shmcons.protocols.binary.cells import MAX_VALUES
 from shmcons.protocols.binary.constants import Constants
-from shmcons.protocols.binary.registry import build
+from shmcons.protocols.binary.registry import build, takes_many_values
 
 # Each choice is far too small, so that stages fail and the hand-over to the race is exercised.
 _STARVED = {
@@ -48,7 +49,10 @@ def draw_constants(random: Random, protocol: str, procs: int, starved_share: flo
     return Constants(**sizes)
 
 
-def draw_inputs(random: Random) -> str:
+def draw_inputs(random: Random, protocol: str, procs: int) -> str | list[int]:
+    if takes_many_values(protocol) and random.random() < 0.5:
+        values = random.choice([3, 4, 7, procs, MAX_VALUES])
+        return [random.randrange(values) for _ in range(procs)]
     return random.choice(["half", "half", "random", "random", "random", "zeros", "ones"])
 
 
@@ -72,7 +76,7 @@ def draw_real_run(random: Random, protocol: str, procs: int) -> dict[str, Any]:
     hogs = random.randint(1, 4) if random.random() < 0.08 else 0
     exposed = procs if random.random() < 0.3 else min(procs, 3)  # each victim costs a fork
     return {
-        "inputs": draw_inputs(random),
+        "inputs": draw_inputs(random, protocol, procs),
         "constants": draw_constants(random, protocol, procs, starved_share=0.5),
         "yield_every": random.choice([0, 0, 4, 16, 32, 32, 64, 128, 256, 512]),
         "trace": random.random() < 0.5,

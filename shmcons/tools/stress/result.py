@@ -90,7 +90,7 @@ def add_up(
             kind: int(bool(failure and failure.kind == kind)) for kind in ("violations", "hangs", "leftovers")
         },
         **{name: sum(run.counts[at] for run in runs) for at, name in enumerate(_COUNTS)},
-        "decided": {str(bit): sum(run.value == bit for run in runs) for bit in (0, 1)},
+        "decided": _decided(runs),
         "sizes": {str(size): sizes[size] for size in sorted(sizes)},
         "percentiles": {name: _spread(run.measures[at] for run in runs) for at, name in enumerate(_MEASURES)},
         **{
@@ -111,6 +111,13 @@ def _asynchrony(runs: list[dict[str, Any]]) -> dict[str, Any] | None:
         **{key: _spread(run[key] for run in runs) for key in ("delta_star", "accusations", "leader_changes")},
         "worst": max(runs, key=lambda run: run["delta_star"] or 0),
     }
+
+
+def _decided(runs: Sequence[Digest]) -> dict[str, int]:
+    counts = Counter(
+        str(run.value) if run.value <= 1 else "another value" for run in runs if run.value is not None
+    )
+    return {"0": 0, "1": 0, **counts}
 
 
 def _spread(values: Iterable[float | None]) -> Percentiles:

@@ -6,7 +6,7 @@ import shlex
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -29,6 +29,7 @@ from shmcons.live.crew import Crew
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.protocols.timeliness import asynchrony
 from shmcons.runs.facts import shortcoming
+from shmcons.runs.inputs import as_text, choose_inputs, is_pattern
 from shmcons.runs.plan import choose_seed
 from shmcons.runs.report import Report
 from shmcons.runs.run import plan_run
@@ -56,6 +57,7 @@ def stress(
     seconds: float | None = None,
     seed: int | None = None,
     protocol: Protocol = DEFAULT,
+    inputs: str | Iterable[int] | None = None,
     timeliness: bool = False,
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -66,7 +68,12 @@ def stress(
     limit = duration("seconds", DEFAULT_SECONDS if seconds is None else seconds)
     if runs is not None:
         limit = whole("runs", runs, 1)
-    campaign = _Campaign(procs, protocol, bool(timeliness), timeout)
+    if inputs is not None and not is_pattern(inputs):
+        inputs = choose_inputs(inputs, procs, 0)
+        procs = len(inputs)
+    campaign = _Campaign(
+        procs, protocol, None if inputs is None else as_text(inputs), bool(timeliness), timeout
+    )
     first, began = choose_seed(seed), time.monotonic()
     failure, interrupted = None, False
     with Crew() as crew:
@@ -88,12 +95,18 @@ def stress(
 
 class _Campaign:
     def __init__(
-        self, procs: int | None, protocol: Protocol, timeliness: bool, timeout: float | None
+        self,
+        procs: int | None,
+        protocol: Protocol,
+        inputs: str | None,
+        timeliness: bool,
+        timeout: float | None,
     ) -> None:
         self.most = min(most_procs(protocol), asynchrony.MAX_PROCS if timeliness else MAX_PROCS)
         name = "procs, with timeliness," if timeliness else "procs"
         self.procs = None if procs is None else whole(name, procs, 1, self.most)
         self.protocol, self.timeliness, self.timeout = protocol, timeliness, timeout
+        self.inputs: dict[str, Any] = {} if inputs is None else {"inputs": inputs}
         self.runs: list[Digest] = []
         self.sides = {name: Counter[str]() for name in _SIDES}
 
@@ -106,7 +119,7 @@ class _Campaign:
             protocol=self.protocol,
             timeliness=self.timeliness,
             timeout=self.timeout,
-            **self.draw_mix(random, procs),
+            **self.draw_mix(random, procs) | self.inputs,
         )
         finished = plan.carry_out(crew)
         report = plan.report(finished)
@@ -136,6 +149,7 @@ class _Campaign:
         flags = {
             "procs": self.procs,
             "protocol": address_of(self.protocol),
+            **self.inputs,
             "timeout": self.timeout,
             "seed": seed,
         }

@@ -2,8 +2,6 @@ from shmcons.protocols.binary.gossip.quorum_tree cimport QuorumTree
 from shmcons.protocols.binary.gossip.rumours cimport Rumours
 from shmcons.registers.port cimport Port, Proposer
 
-cdef long COMMITTED
-
 
 cdef class Gossip(Proposer):
     cdef long rounds
@@ -11,4 +9,4 @@ cdef class Gossip(Proposer):
     cdef QuorumTree tree
     cdef Proposer race
 
-    cdef long decide(self, Port port, long bit, long seat) except -1 nogil
+    cdef long decide(self, Port port, long value, long seat) except -1 nogil

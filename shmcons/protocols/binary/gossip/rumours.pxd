@@ -7,12 +7,13 @@ cdef long EMPTY
 
 @cython.final
 cdef class Rumours:
-    cdef readonly long levels, cells, sample, priorities, start
+    cdef readonly long levels, cells, sample, priorities, values, span, start
 
-    cpdef long conciliate(self, Port port, long round, long bit) except -1 nogil
+    cpdef long conciliate(self, Port port, long round, long value) except -1 nogil
     cpdef long listen(self, Port port, long round) except -1 nogil
 
     @cython.locals(rumour=long)
-    cpdef long visit(self, Port port, long round, long level, long bit) except -1 nogil
+    cpdef long visit(self, Port port, long round, long level, long value) except -1 nogil
 
     cdef long strongest(self, Port port, long round, long level, long sample) except -1 nogil
+    cdef long is_rumour(self, long word) noexcept nogil

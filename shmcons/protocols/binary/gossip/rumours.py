@@ -1,15 +1,15 @@
 """The conciliator: the strongest rumour wins.
 
-A rumour is one word, a random priority over a bit. Level 0 holds fresh rumours, and a cell of each later
+A rumour is one word, a random priority over a value. Level 0 holds fresh rumours, and a cell of each later
 level holds the strongest of a few below it, so the strongest of all soon fills the levels. No branch or
-address depends on a priority or a bit, so a scheduler cannot tell which cells to starve.
+address depends on a priority or a value, so a scheduler cannot tell which cells to starve.
 
 A process walks down until it finds work, and up as cells turn out to be filled: the data is its own clock.
-It starts at the top, fills only empty cells and carries nothing upward, so stragglers start no second wave.
-Safety needs only that every rumour bears some caller's bit, so there is no fence.
+It fills only empty cells, so a second wave of rumours can pass only through stores that the scheduler holds.
+Safety needs only that every rumour bears some caller's value, so there is no fence.
 """
 
-from shmcons.protocols.binary.cells import EMPTY, damaged
+from shmcons.protocols.binary.cells import EMPTY, damaged, span_of
 from shmcons.protocols.binary.roles import CHOICE
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
@@ -21,29 +21,31 @@ class Rumours:
         self.cells = constants["gossip_cells"]
         self.sample = constants["gossip_sample"]
         self.priorities = constants["gossip_priorities"]
+        self.values = constants["gossip_values"]
+        self.span = span_of(self.values)
         shape = constants["gossip_rounds"], self.levels, self.cells
         self.start = layout.add("RUMOUR", *shape, stage="rumours", role=CHOICE).start
 
-    def conciliate(self, port: Port, round: int, bit: int) -> int:
-        """Some caller's bit, and most often the same for all."""
+    def conciliate(self, port: Port, round: int, value: int) -> int:
+        """Some caller's value, and most often the same for all."""
         rumour = self.listen(port, round)
         while rumour == EMPTY:
             level = self.levels - 1
             while level < self.levels:
-                level = self.visit(port, round, level, bit)
+                level = self.visit(port, round, level, value)
             rumour = self.listen(port, round)
-        return rumour & 1
+        return rumour & self.span - 1
 
     def listen(self, port: Port, round: int) -> int:
         """Nothing corrects this last sample, so it is one larger."""
         return self.strongest(port, round, self.levels - 1, self.sample + 1)
 
-    def visit(self, port: Port, round: int, level: int, bit: int) -> int:
+    def visit(self, port: Port, round: int, level: int, value: int) -> int:
         """Fill a random cell if it is empty and we can. Returns the level to visit next."""
         cell = self.start + (round * self.levels + level) * self.cells + port.below(self.cells)
         if port.load(cell) == EMPTY:
             if level == 0:
-                rumour = 2 * (1 + port.below(self.priorities)) + bit
+                rumour = self.span * (1 + port.below(self.priorities)) + value
             else:
                 rumour = self.strongest(port, round, level - 1, self.sample)
             if rumour == EMPTY:
@@ -59,7 +61,10 @@ class Rumours:
             rumour = port.load_any(first, self.cells)
             if rumour == EMPTY:
                 return EMPTY
-            if not 1 <= rumour >> 1 <= self.priorities:
+            if not self.is_rumour(rumour):
                 raise damaged("RUMOUR")
             best = max(best, rumour)
         return best
+
+    def is_rumour(self, word: int) -> int:
+        return self.span <= word < self.span * (1 + self.priorities) and word & self.span - 1 < self.values

@@ -2,6 +2,7 @@
 
 import math
 
+from shmcons.protocols.binary.cells import MAX_VALUES, span_of
 from shmcons.protocols.binary.tuning import Constant, Tuning
 
 MAX_TIERS = 8  # the length of the C arrays in the tree's sidecar
@@ -17,6 +18,7 @@ _CONSTANTS = {
     "gossip_tier_cells": Constant(),
     "gossip_copies": Constant(),
     "gossip_writes": Constant(1, 64),
+    "gossip_values": Constant(2, MAX_VALUES, unrecorded=2),
 }
 
 # Up to this many processes: the tiers and the arity. An arity of 3k + 1 has the smallest share for a quorum.
@@ -30,8 +32,8 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
     sample = given.get("gossip_sample", 2 if size <= 256 else 3)
     to_spread = math.ceil(math.log(cells, max(sample, 2)) - 1e-9)
     tiers, arity = next((tree[1:] for tree in _TREES if procs <= tree[0]), _LARGEST_TREE)
-    return {
-        "gossip_rounds": 4,
+    constants = {
+        "gossip_rounds": 16,
         "gossip_levels": to_spread + (4 if sample <= 2 else 3),
         "gossip_cells": cells,
         "gossip_sample": sample,
@@ -41,8 +43,13 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
         "gossip_tier_cells": 2 * size,
         "gossip_copies": math.ceil(math.log2(size) / 2),
         "gossip_writes": 2 if size <= 256 else 3,
+        "gossip_values": 2,
         **given,
     }
+    most = (1 << 61) // span_of(constants["gossip_values"])
+    if constants["gossip_priorities"] > most:
+        raise ValueError(f"with that many values, a word has room for only {most:,} gossip_priorities")
+    return constants
 
 
 TUNING = Tuning(_CONSTANTS, _complete)
