@@ -13,6 +13,10 @@ from shmcons.registers.updates import WORDS
 
 LINE_WORDS = 8  # in a cache line of 64 bytes. Address 0 begins one.
 
+# How a region's registers lie in memory: side by side; each on a line of its own; or eight to a line that
+# differ only in their first index, such as the same cell of eight rounds.
+PACKED, PADDED, INTERLEAVED = "packed", "padded", "interleaved"
+
 
 @dataclass(frozen=True)
 class Region:
@@ -24,8 +28,7 @@ class Region:
     stage: str
     role: str = ""
     """What kind of thing it holds, for the schedules that aim at such things."""
-    padded: bool = False
-    """Whether each register has a cache line to itself."""
+    spacing: str = PACKED
     initial: int | tuple[int, ...] = 0
     """The word that all its registers start as, or one for each."""
 
@@ -35,21 +38,42 @@ class Region:
         return math.prod(self.shape)
 
     @property
-    def stride(self) -> int:
-        """From one register's address to the next."""
-        return LINE_WORDS if self.padded else 1
+    def row(self) -> int:
+        """Unless it is packed: so many registers have a line each, and the next so many share those."""
+        return math.prod(self.shape[1:]) if self.spacing == INTERLEAVED else self.size
 
     @property
     def stop(self) -> int:
-        return self.start + self.size * self.stride
+        if self.spacing == PACKED or not self.size:
+            return self.start + self.size
+        bands = -(-self.size // self.row // LINE_WORDS)
+        return self.start + bands * self.row * LINE_WORDS
+
+    def address_at(self, offset: Any) -> Any:
+        """The address of the register that is number `offset` in order of indices; or of an array of them."""
+        if self.spacing == PACKED:
+            return self.start + offset
+        row, column = divmod(offset, self.row)
+        band, word = divmod(row, LINE_WORDS)
+        return self.start + (band * self.row + column) * LINE_WORDS + word
+
+    def offset_at(self, address: Any) -> Any:
+        """The inverse of `address_at`. For a word of padding it gives `size` or more."""
+        if self.spacing == PACKED:
+            return address - self.start
+        line, word = divmod(address - self.start, LINE_WORDS)
+        band, column = divmod(line, self.row)
+        return (band * LINE_WORDS + word) * self.row + column
 
     def as_row(self) -> list[object]:
         """As files hold it."""
         return [self.name, self.start, self.shape, self.stage]
 
     def __iter__(self) -> Iterator[int]:
-        """Every address."""
-        return iter(range(self.start, self.stop, self.stride))
+        """Every register's address, in order of indices."""
+        if self.spacing == PACKED:
+            return iter(range(self.start, self.stop))
+        return map(self.address_at, range(self.size))
 
     def __len__(self) -> int:
         return self.size
@@ -64,7 +88,7 @@ class Region:
             if not 0 <= operator.index(each) < length:
                 raise IndexError(f"an index of {self.name} must be from 0 to {length - 1}, not {each}")
             offset = offset * length + each
-        return self.start + offset * self.stride
+        return self.start + offset if self.spacing == PACKED else self.address_at(offset)
 
 
 class Layout:
@@ -81,18 +105,23 @@ class Layout:
         stage: str = "",
         role: str = "",
         padded: bool = False,
+        interleaved: bool = False,
         initial: int | Iterable[Any] = 0,
     ) -> Region:
         """A new region; with no shape, of one register. `stage` labels it in a timeline.
 
-        `padded` gives each register a cache line. `initial` is the word that all start as, or a list of them.
+        `padded` gives each register a cache line. `interleaved` shares one only among registers that differ
+        in their first index alone. `initial` is the word that all start as, or a list of them.
         """
         if any(region.name == name for region in self.regions):
             raise ValueError(f"two regions are named {name!r}")
         lengths = tuple(whole(f"a length of region {name!r}", length) for length in shape)
-        start = self.words + -self.words % LINE_WORDS if padded else self.words
+        if padded and interleaved:
+            raise ValueError(f"region {name!r} can be padded or interleaved, not both")
+        spacing = PADDED if padded else INTERLEAVED if interleaved else PACKED
+        start = self.words if spacing == PACKED else self.words + -self.words % LINE_WORDS
         words = _checked_initial(name, lengths, initial)
-        region = Region(name, start, lengths, stage or name, role, bool(padded), words)
+        region = Region(name, start, lengths, stage or name, role, spacing, words)
         if region.size:
             self.regions.append(region)
             self.words = region.stop
@@ -133,11 +162,12 @@ def region_of(regions: Sequence[Region], address: int) -> Region:
 
 
 def register_name(regions: Sequence[Region], address: int) -> str:
-    """Such as C[3][17]; or C[3][17]+2 for a word of the padding after it."""
+    """Such as C[3][17]; or C+70 for a word of padding."""
     region = region_of(regions, address)
-    offset, indices = min((address - region.start) // region.stride, region.size - 1), ""
-    beyond = address - region.start - offset * region.stride
+    offset, indices = region.offset_at(address), ""
+    if offset >= region.size:
+        return f"{region.name}+{address - region.start}"
     for length in reversed(region.shape):
         offset, index = divmod(offset, length)
         indices = f"[{index}]{indices}"
-    return region.name + indices + (f"+{beyond}" if beyond else "")
+    return region.name + indices

@@ -90,8 +90,10 @@ class RunFacts:
         }
 
     def _by_region(self, words: Any) -> dict[str, Any]:
+        import numpy as np
+
         return {
-            each.name: words[each.start : each.stop : each.stride].reshape(each.shape)
+            each.name: words[each.address_at(np.arange(each.size))].reshape(each.shape)
             for each in self.evidence.regions
         }
 

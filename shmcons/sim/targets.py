@@ -36,18 +36,18 @@ def addresses(regions: Sequence[Region], target: str) -> list[int]:
     for length, index in zip_longest(region.shape, indices, fillvalue="*"):
         span = _span(str(index), int(length), target)
         offsets = [offset * int(length) + each for offset in offsets for each in span]
-    return [region.start + offset * region.stride for offset in offsets]
+    return [region.address_at(offset) for offset in offsets]
 
 
 def target_for(region: Region, *indices: int) -> str:
     """The registers of `region` whose first indices are these; by address if its name cannot be written."""
     if re.fullmatch(NAME, region.name):
         return region.name + "".join(f"[{index}]" for index in indices)
-    first, size = region.start, region.stop - region.start
+    first, size = 0, region.size
     for length, index in zip(region.shape, indices, strict=False):
         size //= length
         first += index * size
-    return f"{first}-{first + size - 1}"
+    return f"{region.address_at(first)}-{region.address_at(first + size - 1)}"
 
 
 def _region(regions: Sequence[Region], name: str) -> Region:

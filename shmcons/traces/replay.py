@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from shmcons.algorithms.places import Place
 from shmcons.files import read_text, replacing
-from shmcons.registers.layout import Region
+from shmcons.registers.layout import PACKED, Region
 
 FORMAT = "shmcons-replay"
 VERSION = 2
@@ -63,8 +63,8 @@ def writing(
             **about,
             "regions": [each.as_row() for each in regions],
         }
-        if padded := [each.name for each in regions if each.padded]:
-            header["padded"] = padded
+        if spacings := {each.name: each.spacing for each in regions if each.spacing != PACKED}:
+            header["spacing"] = spacings
         write(json.dumps(header))
         yield add
         write(json.dumps({"events": events - 1, "crc32": checksum}))
@@ -94,9 +94,9 @@ class Replay:
             raise ValueError(f"{path} is damaged: it is cut short, or its last line is not the checksum")
         if trailer != {"events": count, "crc32": checksum}:
             raise ValueError(f"{path} is damaged: its steps do not match its checksum")
-        padded = self.about.pop("padded", ())
+        spacings = self.about.pop("spacing", {})
         self.regions = [
-            Region(name, start, tuple(shape), stage, padded=name in padded)
+            Region(name, start, tuple(shape), stage, spacing=spacings.get(name, PACKED))
             for name, start, shape, stage in self.about.pop("regions")
         ]
         if self.version == 1:

@@ -11,7 +11,7 @@ class Prepared(shmcons.Algorithm):
     def __init__(self, procs, layout):
         self.flag = layout.add("FLAG", initial=True)
         self.slot = layout.add("SLOT", procs, padded=True, initial=[2**64 - 1, 7])
-        self.grid = layout.add("GRID", 2, 2, initial=[[0, 1], [2, 3]])
+        self.grid = layout.add("GRID", 2, 2, initial=[[0, 1], [2, 3]], interleaved=True)
 
     def process(self, port, seat):
         found = port.load(self.flag[0]), port.load(self.slot[seat]), port.load(self.grid[1, seat])
@@ -53,7 +53,7 @@ def test_padding_gives_each_register_a_whole_line():
     before, padded, after = layout.add("A", 3), layout.add("B", 2, 2, padded=True), layout.add("C")
     assert (list(before), list(padded), list(after)) == ([0, 1, 2], [8, 16, 24, 32], [40])
     names = [register_name(layout.regions, address) for address in (padded[1, 0], 5, 17)]
-    assert names == ["B[1][0]", "A[2]+3", "B[0][1]+1"]
+    assert names == ["B[1][0]", "A+5", "B+9"]
 
 
 @pytest.mark.parametrize("initial", [[0, 1, 2, 3], range(4), [(0, 1), (2, 3)], np.arange(4).reshape(2, 2)])
@@ -65,3 +65,14 @@ def test_initial_words_may_be_flat_or_nested(initial):
 def test_other_initial_words_are_refused(initial):
     with pytest.raises((TypeError, ValueError), match=r"initial.*X"):
         shmcons.Layout().add("X", 2, 2, initial=initial)
+
+
+def test_an_interleaved_line_holds_one_cell_of_eight_rounds():
+    layout = shmcons.Layout()
+    layout.add("A")
+    region = layout.add("B", 10, 3, 2, interleaved=True)
+    assert [region[turn, 0, 1] for turn in range(10)] == [*range(16, 24), 64, 65]
+    assert (region.start, region.stop, len(set(region))) == (8, 8 + 2 * 6 * 8, 60)
+    for (i, j, k), address in zip(np.ndindex(region.shape), region, strict=True):
+        assert (region[i, j, k], register_name(layout.regions, address)) == (address, f"B[{i}][{j}][{k}]")
+    assert register_name(layout.regions, 66) == "B+58"

@@ -27,13 +27,18 @@ async function heatView(data, goTo) {
     return { ...region, across, down, size, canvas, map, first: firstCell - across * down, share: region.wide * region.tall };
   });
   const regionOf = (address) => regions.findLast((region) => region.start <= address);
-  const offsetIn = (region, address) => Math.min(Math.floor((address - region.start) / region.stride), region.size - 1);
+  // As Region.offset_at does, but padding counts with the last register.
+  function offsetIn({ start, row, size }, address) {
+    const line = (address - start) >> 3;
+    const offset = row ? (8 * Math.floor(line / row) + ((address - start) & 7)) * row + (line % row) : address - start;
+    return Math.min(offset, size - 1);
+  }
   const isRecent = () => byId("window").value === "recent";
   let frame = 0;
 
-  function nameOf(address) {
-    const region = regionOf(address);
-    let offset = offsetIn(region, address);
+  const nameOf = (address) => nameIn(regionOf(address), offsetIn(regionOf(address), address));
+
+  function nameIn(region, offset) {
     const indices = region.shape.toReversed().map((length) => {
       const index = offset % length;
       offset = Math.floor(offset / length);
@@ -125,9 +130,9 @@ async function heatView(data, goTo) {
     const row = within((event.clientY - top) / height, region.down);
     const offset = row * region.tall * region.columns + column * region.wide;
     if (offset >= region.size) return;
-    const name = nameOf(region.start + offset * region.stride);
+    const name = nameIn(region, offset);
     const count = `${grouped(accesses(frame, region.first + row * region.across + column, isRecent()))} accesses`;
-    const queue = queuesAt(frame).find(([address]) => address === region.start + offset * region.stride)?.[1].length ?? 0;
+    const queue = queuesAt(frame).find(([address]) => regionOf(address) === region && offsetIn(region, address) === offset)?.[1].length ?? 0;
     byId("pointed").textContent = region.share > 1
       ? `The cell of ${region.share} registers at ${name}: ${count} in all`
       : `${name}: ${count}, and a queue of ${queue}`;

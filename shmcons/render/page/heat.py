@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shmcons.registers.layout import Region
+from shmcons.registers.layout import PACKED, Region
 from shmcons.render.grids import is_square, rows_and_columns
 from shmcons.render.page.document import packed
 from shmcons.render.text import printable
@@ -85,7 +85,7 @@ def heat_view(
             {
                 "name": printable(region.name),
                 "start": region.start,
-                "stride": region.stride,
+                "row": None if region.spacing == PACKED else region.row,
                 "shape": region.shape,
                 "isSquare": is_square(region),
                 "isUsed": bool(contention.hot_spots[region.start : region.stop].any()),
@@ -120,11 +120,11 @@ def _grids(regions: Sequence[Region]) -> list[_Grid]:
 
 
 def _cells(regions: Sequence[Region], grids: Sequence[_Grid]) -> tuple[Counts, int]:
-    """Each address's cell, and the number of cells. Padding counts with the register before it."""
+    """Each address's cell, and the number of cells. Padding counts with its region's last register."""
     found, first = [], 0
     ends = [*(region.start for region in regions[1:]), regions[-1].stop]
     for region, end, grid in zip(regions, ends, grids, strict=True):
-        offsets = np.minimum(np.arange(end - region.start) // region.stride, region.size - 1)
+        offsets = np.minimum(region.offset_at(np.arange(region.start, end)), region.size - 1)
         row, column = np.divmod(offsets, grid.columns)
         found.append(first + row // grid.tall * grid.across + column // grid.wide)
         first += grid.down * grid.across
