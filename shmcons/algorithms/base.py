@@ -12,7 +12,7 @@ from shmcons.registers.layout import Layout
 class Algorithm:
     """Registers, and what each seat does with them. `check`, `odds`, `simulate`, `run` and the rest take it.
 
-    Processes share only registers, which start as 0. So `process` must not change `self`.
+    Processes share only registers. So `process` must not change `self`.
     """
 
     spec: Callable[[], Any] | None = None
@@ -38,12 +38,16 @@ class Algorithm:
         """Must be true once all have returned or been killed. A killed seat's result is None."""
         return True
 
+    def invariant(self, memory: Sequence[int]) -> object:
+        """Must be true in every state. `memory[address]` is a register's word."""
+        return True
+
     def describe_word(self, region: str, word: int) -> str | None:
         """How to show a word of this region in a trace; None for the plain number."""
         return None
 
 
-class Snapshot(NamedTuple):
+class Standing(NamedTuple):
     """A moment of a search, or the end of a run, as a judge sees it."""
 
     results: tuple[Hashable, ...]
@@ -61,7 +65,7 @@ class Snapshot(NamedTuple):
         return self.earlier.union(self.results) - {None}
 
 
-Sometimes = Mapping[str, Callable[[Snapshot], object]]
+Sometimes = Mapping[str, Callable[[Standing], object]]
 
 
 class Judged(Algorithm):
@@ -79,6 +83,6 @@ class Judged(Algorithm):
     def describe_input(self, input: Hashable) -> str:
         return "starts" if input is None else f"proposes {input!r}"
 
-    def judge(self, snapshot: Snapshot) -> str | None:
+    def judge(self, standing: Standing) -> str | None:
         """What is wrong, if anything."""
         return None

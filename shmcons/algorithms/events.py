@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from shmcons.algorithms.frozen import Frozen
 
 ENTER, LEAVE, INVOKE, RESPOND = "enter", "leave", "invoke", "respond"
+SHARED = "shared"  # the detail of a reader's ENTER
 KILLED = "kill"
 LAP = "lap"  # with forever=True: the process returns, and starts again
 

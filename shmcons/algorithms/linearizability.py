@@ -5,132 +5,192 @@ the class, run in that order, gives the same results. A killed process's last op
 later moment, or none.
 
 A search needs the verdict as a small state that grows event by event: `Orders`. A finished run may have
-dozens of operations open at once, where only knowing their results keeps the search small: `find_order`.
+dozens of operations open at once, where only knowing their results keeps the search small: `find_misfit`.
 """
 
-from collections.abc import Callable, Sequence
-from copy import deepcopy
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from shmcons.algorithms.events import INVOKE, RESPOND, Event, Operation
 from shmcons.algorithms.frozen import Frozen
+from shmcons.algorithms.spec import Spec
 from shmcons.errors import IncompleteError
 
 _ORPHAN = -1  # in place of the seat of a killed process
 _MOST_PREFIXES = 200_000
+_MOST_RESULTS_TO_TRY = 20
 
 
-class Spec:
-    """The sequential class, as a function from a state and an operation to a state and a result."""
+class Misfit(NamedTuple):
+    """The first result that no order explains."""
 
-    def __init__(self, factory: Callable[[], Any]) -> None:
-        self.start = Frozen(factory())
-        self.refusal: str | None = None
-        """The last time that the class raised, which means that the operation cannot happen there."""
-        self._known: dict[tuple[Frozen, Operation], tuple[Frozen, Frozen] | None] = {}
+    seat: int
+    operation: Operation
+    result: Frozen
+    allowed: frozenset[Frozen]
+    """What it could have returned instead."""
+    refusal: str | None
 
-    def apply(self, state: Frozen, operation: Operation) -> tuple[Frozen, Frozen] | None:
-        if (state, operation) not in self._known:
-            subject = deepcopy(state.value)
-            if not hasattr(subject, operation.name):
-                raise ValueError(f"the spec, {type(subject).__name__}, has no method {operation.name!r}")
-            try:
-                result = getattr(subject, operation.name)(*deepcopy(operation.arguments.value))
-            except Exception as error:
-                self.refusal = f"the spec's {operation} can raise {error!r}"
-                self._known[state, operation] = None
-            else:
-                self._known[state, operation] = Frozen(subject), Frozen(result)
-        return self._known[state, operation]
 
-    def complain(self, seat: int, operation: Operation, result: Frozen) -> str:
-        why = f" ({self.refusal})" if self.refusal else ""
-        return (
-            f"the history is not linearizable: no order of the operations lets seat {seat}'s {operation} "
-            f"return {result}{why}"
-        )
+class Way(NamedTuple):
+    """One way to explain the history so far."""
+
+    state: Frozen
+    results: tuple[Frozen | None, ...]
+    """For each pending operation: its result if it has had its moment, or else None."""
 
 
 class Orders(NamedTuple):
-    """Every way that the history so far can be explained. If there is none, it is not linearizable."""
+    """Every way that the history so far can be explained."""
 
     pending: tuple[tuple[int, Operation], ...]
-    ways: frozenset[tuple[Frozen, tuple[Frozen | None, ...]]]
-    """The spec's state, and the result of each pending operation that has had its moment."""
+    """Each with its seat, and in the order of the seats, so that equal situations are equal."""
+    ways: frozenset[Way]
 
     @classmethod
     def at_start(cls, spec: Spec) -> "Orders":
-        return cls((), frozenset([(spec.start, ())]))
-
-    def operation_of(self, seat: int) -> Operation:
-        return dict(self.pending)[seat]
+        return cls((), frozenset([Way(spec.start, ())]))
 
     def invoke(self, seat: int, operation: Operation) -> "Orders":
-        at = sum(owner < seat for owner, _ in self.pending)  # by seat, so that equal situations are equal
-        ways = frozenset((state, (*had[:at], None, *had[at:])) for state, had in self.ways)
-        return Orders((*self.pending[:at], (seat, operation), *self.pending[at:]), ways)
+        ways = [Way(way.state, (*way.results, None)) for way in self.ways]
+        return _by_seat([*self.pending, (seat, operation)], ways)
 
     def kill(self, seat: int) -> "Orders":
-        pending = tuple((_ORPHAN if owner == seat else owner, each) for owner, each in self.pending)
-        order = sorted(range(len(pending)), key=lambda at: pending[at][0])
-        ways = frozenset((state, tuple(had[at] for at in order)) for state, had in self.ways)
-        return Orders(tuple(pending[at] for at in order), ways)
+        pending = [(_ORPHAN if owner == seat else owner, operation) for owner, operation in self.pending]
+        return _by_seat(pending, list(self.ways))
 
-    def respond(self, spec: Spec, seat: int, result: Frozen) -> "Orders":
-        at = [owner for owner, _ in self.pending].index(seat)
-        seen, unvisited, kept = set(self.ways), list(self.ways), set()
+    def respond(self, spec: Spec, seat: int, result: Frozen) -> "Orders | Misfit":
+        ours = [owner for owner, _ in self.pending].index(seat)
+        allowed, kept = set(), set()
+        for way, its_result in self._ways_that_include(spec, ours):
+            allowed.add(its_result)
+            if its_result.value == result.value:
+                kept.add(Way(way.state, way.results[:ours] + way.results[ours + 1 :]))
+        if not kept:
+            return Misfit(seat, self.pending[ours][1], result, frozenset(allowed), spec.refusal)
+        return Orders(self.pending[:ours] + self.pending[ours + 1 :], frozenset(kept))
+
+    def _ways_that_include(self, spec: Spec, ours: int) -> Iterator[tuple[Way, Frozen]]:
+        """Give pending operations their moments, in every order, until ours has had one."""
+        seen, unvisited = set(self.ways), list(self.ways)
         while unvisited:
-            state, had = unvisited.pop()
-            if (ours := had[at]) is not None:
-                if ours.value == result.value:
-                    kept.add((state, had[:at] + had[at + 1 :]))
+            way = unvisited.pop()
+            if (result := way.results[ours]) is not None:
+                yield way, result
                 continue
             for index, (_, operation) in enumerate(self.pending):
-                if had[index] is None and (effect := spec.apply(state, operation)):
-                    way = effect[0], (*had[:index], effect[1], *had[index + 1 :])
-                    if way not in seen:
-                        seen.add(way)
-                        unvisited.append(way)
-        return Orders(self.pending[:at] + self.pending[at + 1 :], frozenset(kept))
+                if way.results[index] is None and (effect := spec.apply(way.state, operation)):
+                    results = list(way.results)
+                    results[index] = effect.result
+                    longer = Way(effect.state, tuple(results))
+                    if longer not in seen:
+                        seen.add(longer)
+                        unvisited.append(longer)
+
+
+def _by_seat(pending: list[tuple[int, Operation]], ways: list[Way]) -> Orders:
+    order = sorted(range(len(pending)), key=lambda index: pending[index][0])
+    return Orders(
+        tuple(pending[index] for index in order),
+        frozenset(Way(way.state, tuple(way.results[index] for index in order)) for way in ways),
+    )
 
 
 class _Span(NamedTuple):
+    """An operation, from its call to its return."""
+
     seat: int
     operation: Operation
     called: int
-    returned: float
-    result: Frozen | None
+    returned: float = math.inf
+    result: Frozen | None = None
 
 
-def find_order(spec: Spec, events: Sequence[Event]) -> str | None:
-    """Why a finished history is not linearizable, if it is not. Wing and Gong's search, with Lowe's cache."""
+class _Prefix(NamedTuple):
+    """The start of an order. Spans are known by their place in the order of calls."""
+
+    reach: int
+    """No span from this one on is in the prefix."""
+    skipped: tuple[int, ...]
+    """The earlier spans that are not in it either."""
+    state: Frozen
+
+    def has(self, span: int) -> bool:
+        return span < self.reach and span not in self.skipped
+
+    def extended(self, span: int, state: Frozen) -> "_Prefix":
+        if span < self.reach:
+            return _Prefix(self.reach, tuple(each for each in self.skipped if each != span), state)
+        return _Prefix(span + 1, (*self.skipped, *range(self.reach, span)), state)
+
+
+class _Ordering:
+    """Wing and Gong's search for an order, with Lowe's cache of the prefixes that have been tried."""
+
+    def __init__(self, spec: Spec, spans: list[_Span]) -> None:
+        self.spec, self.spans = spec, spans
+        finished = [index for index, span in enumerate(spans) if span.result is not None]
+        self.by_return = sorted(finished, key=lambda index: spans[index].returned)
+        self.other_results: dict[int, set[Frozen]] = {}
+        """By span: what the spec gave where the span was tried and did not fit."""
+
+    def explain(self, wanted: int) -> int:
+        """How many returns in a row some order explains, up to `wanted`."""
+        seen: set[_Prefix] = set()
+        unvisited, most = [(0, _Prefix(0, (), self.spec.start))], 0
+        while unvisited:
+            explained, prefix = unvisited.pop()
+            while explained < wanted and prefix.has(self.by_return[explained]):
+                explained += 1
+            if explained == wanted:
+                return wanted
+            most = max(most, explained)
+            for longer in self._extensions(prefix, self.spans[self.by_return[explained]].returned):
+                if longer not in seen:
+                    seen.add(longer)
+                    unvisited.append((explained, longer))
+            if len(seen) > _MOST_PREFIXES + 4 * len(self.spans):
+                raise IncompleteError(
+                    "too many operations overlapped to judge linearizability; use fewer procs"
+                )
+        return most
+
+    def _extensions(self, prefix: _Prefix, deadline: float) -> Iterator[_Prefix]:
+        """By each span called before the deadline. The first to return comes last, to be tried first."""
+        ready, later = list(prefix.skipped), prefix.reach
+        while later < len(self.spans) and self.spans[later].called < deadline:
+            ready.append(later)
+            later += 1
+        for index in sorted(ready, key=lambda index: -self.spans[index].returned):
+            span = self.spans[index]
+            if effect := self.spec.apply(prefix.state, span.operation):
+                if span.result is None or effect.result.value == span.result.value:
+                    yield prefix.extended(index, effect.state)
+                else:
+                    self.other_results.setdefault(index, set()).add(effect.result)
+
+
+def find_misfit(spec: Spec, events: Sequence[Event]) -> Misfit | None:
+    """Why a finished history is not linearizable, if it is not."""
     spans = _spans(events)
-    by_return = sorted(
-        (at for at, span in enumerate(spans) if span.result), key=lambda at: spans[at].returned
-    )
-    seen, unvisited, furthest = set(), [(0, 0, spec.start)], 0
-    while unvisited:
-        rank, done, state = unvisited.pop()
-        while rank < len(by_return) and done >> by_return[rank] & 1:
-            rank += 1
-        if rank == len(by_return):
-            return None
-        furthest, deadline = max(furthest, rank), spans[by_return[rank]].returned
-        ready, at = [], (~done & done + 1).bit_length() - 1
-        while at < len(spans) and spans[at].called < deadline:
-            ready += [] if done >> at & 1 else [at]
-            at += 1
-        for at in sorted(ready, key=lambda at: -spans[at].returned):  # the earliest to return is tried first
-            effect, result = spec.apply(state, spans[at].operation), spans[at].result
-            fits = effect and (result is None or effect[1].value == result.value)
-            if effect and fits and (done | 1 << at, effect[0]) not in seen:
-                seen.add((done | 1 << at, effect[0]))
-                unvisited.append((rank, done | 1 << at, effect[0]))
-        if len(seen) > _MOST_PREFIXES + 4 * len(spans):
-            raise IncompleteError("too many operations overlapped to judge linearizability; use fewer procs")
-    seat, operation, _, _, result = spans[by_return[furthest]]
+    ordering = _Ordering(spec, spans)
+    explained = ordering.explain(len(ordering.by_return))
+    if explained == len(ordering.by_return):
+        return None
+    culprit = ordering.by_return[explained]
+
+    def would_fit(result: Frozen) -> bool:
+        mended = [*spans[:culprit], spans[culprit]._replace(result=result), *spans[culprit + 1 :]]
+        try:
+            return _Ordering(spec, mended).explain(explained + 1) > explained
+        except IncompleteError:  # the verdict stands without this detail
+            return False
+
+    others = sorted(ordering.other_results.get(culprit, ()), key=repr)[:_MOST_RESULTS_TO_TRY]
+    seat, operation, _, _, result = spans[culprit]
     assert result is not None
-    return spec.complain(seat, operation, result)
+    return Misfit(seat, operation, result, frozenset(filter(would_fit, others)), spec.refusal)
 
 
 def _spans(events: Sequence[Event]) -> list[_Span]:
@@ -139,7 +199,7 @@ def _spans(events: Sequence[Event]) -> list[_Span]:
     for moment, (_, seat, kind, detail) in enumerate(events):
         if kind == INVOKE:
             latest[seat] = len(spans)
-            spans.append(_Span(seat, detail, moment, float("inf"), None))
+            spans.append(_Span(seat, detail, moment))
         elif kind == RESPOND:
             spans[latest[seat]] = spans[latest[seat]]._replace(returned=moment, result=detail)
     return spans

@@ -1,13 +1,15 @@
 """Where in a user's source something happens."""
 
+import inspect
 import linecache
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from types import FrameType
 from typing import NamedTuple
 
@@ -27,8 +29,8 @@ class Place(NamedTuple):
 def user_frames() -> Iterator[FrameType]:
     """The calling algorithm's frames, innermost first, up to the driver that runs it."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_name != "_run_process":
-        if not _is_machinery(frame.f_code.co_filename):
+    while frame is not None and frame.f_code.co_name not in ("run_process", "_run_process"):
+        if not is_machinery(frame.f_code.co_filename):
             yield frame
         frame = frame.f_back
 
@@ -43,7 +45,7 @@ def place_of(error: BaseException) -> Place | None:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return _place(error.filename, error.lineno)
     lines = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    theirs = [each for each in lines if not _is_machinery(each[0])]
+    theirs = [each for each in lines if not is_machinery(each[0])]
     own = [each for each in theirs if not each[0].startswith(_LIBRARIES)] or theirs
     return _place(*own[-1]) if own else None
 
@@ -54,12 +56,31 @@ def describe_error(error: BaseException) -> str:
     return f"{what} ({place.file}, line {place.line})" if place else what
 
 
+def is_from_handler(error: BaseException) -> bool:
+    """Whether a signal handler raised it. Python runs those within whatever code the signal interrupts."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    installed = [getattr(handler, "__code__", None) for handler in handlers]
+    for interrupted, frame in pairwise(frames):
+        # One that has uninstalled itself, or is wrapped, was still given the frame beneath it.
+        names, rest, _, values = inspect.getargvalues(frame)
+        arguments = [*map(values.get, names), *(values.get(rest) or () if rest else ())]
+        is_given_its_caller = any(
+            isinstance(number, int) and each is interrupted for number, each in pairwise(arguments)
+        )
+        if is_given_its_caller or frame.f_code in installed:
+            return True
+    return False
+
+
 @contextmanager
 def blaming(what: str) -> Iterator[None]:
     """An error in a user's code is bad input, told with their file and line."""
     try:
         yield
     except (Exception, SystemExit) as error:
+        if is_from_handler(error):
+            raise
         raise ValueError(f"{what}: {describe_error(error)}") from error
 
 
@@ -68,7 +89,7 @@ def _place(file: str, line: int) -> Place:
 
 
 @cache
-def _is_machinery(file: str) -> bool:
+def is_machinery(file: str) -> bool:
     """Whether a file runs algorithms, as a driver does, rather than being part of one."""
     is_compiled = file.startswith("shmcons/")  # only compiled code has a relative path
     if is_compiled or file.startswith("<frozen ") or file.endswith("contextlib.py"):

@@ -1,14 +1,21 @@
 """The port that an algorithm is given: the four primitives, and what a driver adds to them."""
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
-from shmcons.algorithms.events import ENTER, INVOKE, LEAVE, RESPOND, Operation
+from shmcons.algorithms.events import ENTER, INVOKE, LEAVE, RESPOND, SHARED, Operation
 from shmcons.algorithms.frozen import Frozen
 from shmcons.arguments import whole
 from shmcons.registers.port import Port
-from shmcons.registers.updates import COMPARE_AND_SWAP, FETCH_ADD, SWAP, WORDS, Update
+from shmcons.registers.updates import (
+    COMPARE_AND_SWAP,
+    FETCH_ADD,
+    SWAP,
+    UPDATE_ORDERS,
+    WORDS,
+    Update,
+    check_order,
+)
 
 Answer = TypeVar("Answer")
 
@@ -58,22 +65,12 @@ class AlgorithmPort:
         return self._driver.wait_until(condition)
 
     def checkpoint(self, *state: Any) -> None:
-        """Promise that the rest of this call depends only on this line and on `state`."""
+        """Start the count for `max_steps` again. The checker finds the process's state for itself."""
         self._driver.checkpoint(state)
 
-    @contextmanager
-    def critical(self) -> Iterator[None]:
-        """No two processes may be inside at once."""
-        if self._is_critical:
-            raise ValueError("critical sections do not nest")
-        self._is_critical = True
-        self._driver.announce(ENTER, None)
-        try:
-            yield
-        except Exception:  # a process that is killed or paused says nothing more
-            self._leave()
-            raise
-        self._leave()
+    def critical(self, shared: bool = False) -> "_Section":
+        """No two processes may be inside at once, unless both are there with `shared`, as readers are."""
+        return _Section(self, bool(shared))
 
     def perform(self, name: str, *arguments: Any) -> Any:
         """Call the algorithm's method `name(port, seat, *arguments)`, as an operation of its `spec`."""
@@ -87,24 +84,36 @@ class AlgorithmPort:
         self._is_performing = False
         return result
 
-    def compare_and_swap(self, address: int, old: int, new: int) -> int:
-        return self._update(address, COMPARE_AND_SWAP, _word(old), _word(new))
+    def compare_and_swap(self, address: int, old: int, new: int, order: str = "acq_rel") -> int:
+        return self._update(address, COMPARE_AND_SWAP, (_word(old), _word(new)), order)
 
-    def fetch_add(self, address: int, k: int) -> int:
-        return self._update(address, FETCH_ADD, whole("an addend", k, -WORDS, WORDS) % WORDS)
+    def fetch_add(self, address: int, k: int, order: str = "acq_rel") -> int:
+        return self._update(address, FETCH_ADD, (whole("an addend", k, -WORDS, WORDS) % WORDS,), order)
 
-    def swap(self, address: int, word: int) -> int:
-        return self._update(address, SWAP, _word(word))
+    def swap(self, address: int, word: int, order: str = "acq_rel") -> int:
+        return self._update(address, SWAP, (_word(word),), order)
 
-    def _update(self, address: int, instruction: str, *operands: int) -> int:
+    def _update(self, address: int, instruction: str, operands: tuple[int, ...], order: str) -> int:
         if not self._algorithm.atomics:
             raise TypeError(f"{instruction} is a read-modify-write; to allow it, set atomics = True")
         address = whole("an address", address, 0, self.size - 1)
-        return self._driver.update(address, Update(instruction, operands))
+        return self._driver.update(address, Update(instruction, operands, check_order(order, UPDATE_ORDERS)))
 
-    def _leave(self) -> None:
-        self._driver.announce(LEAVE, None)
-        self._is_critical = False
+
+class _Section:
+    def __init__(self, port: AlgorithmPort, shared: bool) -> None:
+        self._port, self._shared = port, shared
+
+    def __enter__(self) -> None:
+        if self._port._is_critical:
+            raise ValueError("critical sections do not nest")
+        self._port._is_critical = True
+        self._port._driver.announce(ENTER, SHARED if self._shared else None)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None or issubclass(kind, Exception):  # a process that is killed or paused says no more
+            self._port._driver.announce(LEAVE, None)
+            self._port._is_critical = False
 
 
 def _word(word: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from shmcons.algorithms.base import Algorithm, Judged, Snapshot
+from shmcons.algorithms.base import Algorithm, Judged, Standing
 from shmcons.algorithms.places import blaming
 from shmcons.algorithms.port import AlgorithmPort, Driver
 from shmcons.algorithms.watch import Watcher
@@ -33,20 +33,29 @@ class Setup(NamedTuple):
         return self.regions[-1].stop if self.regions else 0
 
     def play(self, raw: Port, driver: Driver, seat: int, input: Hashable) -> Hashable:
-        return _run_process(self.algorithm, AlgorithmPort(raw, driver, self.algorithm, seat, input), seat)
+        return run_process(self.algorithm, AlgorithmPort(raw, driver, self.algorithm, seat, input), seat)
 
     def watcher(self) -> Watcher:
         with blaming(f"cannot make the spec of {self.name}"):
             return Watcher(self.algorithm.spec)
 
-    def judge(self, snapshot: Snapshot) -> str | None:
+    def has(self, method: str) -> bool:
+        """Whether the algorithm has its own version of one of the optional methods."""
+        own = getattr(self.algorithm, method)
+        return getattr(own, "__func__", own) is not getattr(Algorithm, method)
+
+    def judge(self, standing: Standing) -> str | None:
         """What is wrong with the results, if anything."""
-        if isinstance(self.algorithm, Judged) and (reason := self.algorithm.judge(snapshot)):
+        if isinstance(self.algorithm, Judged) and (reason := self.algorithm.judge(standing)):
             return reason
-        if snapshot.ended:
-            with blaming(f"{self.name}.holds failed on {_brief(snapshot.results)}"):
-                if not self.algorithm.holds(snapshot.results):
-                    return f"holds is false for the results {_brief(snapshot.results)}"
+        if self.has("invariant"):
+            with blaming(f"{self.name}.invariant failed"):
+                if not self.algorithm.invariant(standing.words):
+                    return "the invariant is false"
+        if standing.ended:
+            with blaming(f"{self.name}.holds failed on {_brief(standing.results)}"):
+                if not self.algorithm.holds(standing.results):
+                    return f"holds is false for the results {_brief(standing.results)}"
         return None
 
 
@@ -66,7 +75,8 @@ def lay_out(name: str, factory: Callable[[int, Layout], Algorithm], procs: int) 
     return Setup(name, procs, tuple(layout.regions), algorithm, {})
 
 
-def _run_process(algorithm: Algorithm, port: AlgorithmPort, seat: int) -> Hashable:
+def run_process(algorithm: Algorithm, port: AlgorithmPort, seat: int) -> Hashable:
+    """The outermost frame of every process."""
     result = algorithm.process(port, seat)
     try:
         hash(result)

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from shmcons.algorithms.events import ENTER, INVOKE, KILLED, LEAVE, RESPOND, Event
-from shmcons.algorithms.linearizability import Orders, Spec, find_order
+from shmcons.algorithms.events import ENTER, INVOKE, KILLED, LEAVE, RESPOND, SHARED, Event
+from shmcons.algorithms.linearizability import Misfit, Orders, find_misfit
+from shmcons.algorithms.spec import Spec
 
 MUTEX, DEADLOCK, STARVATION = "mutex", "deadlock", "starvation"
 LINEARIZABILITY, PROPERTY, EXCEPTION = "linearizability", "property", "exception"
@@ -13,21 +14,30 @@ LINEARIZABILITY, PROPERTY, EXCEPTION = "linearizability", "property", "exception
 class Breach(NamedTuple):
     broken: str
     reason: str
+    allowed: tuple[str, ...] = ()
+    """For linearizability: each result that the spec would have allowed instead, as its `repr`."""
+
+
+def name_seats(seats: Sequence[int]) -> str:
+    if len(seats) == 1:
+        return f"seat {seats[0]}"
+    named = ", ".join(map(str, seats[: min(len(seats) - 1, 7)]))
+    return f"seats {named} and {seats[-1] if len(seats) <= 8 else f'{len(seats) - 7} more'}"
 
 
 def deadlock(seats: Sequence[int]) -> Breach:
-    if len(seats) == 1:
-        return Breach(DEADLOCK, f"deadlock: seat {seats[0]} waits for ever")
-    named = ", ".join(map(str, seats[: min(len(seats) - 1, 7)]))
-    rest = seats[-1] if len(seats) <= 8 else f"{len(seats) - 7} more"
-    return Breach(DEADLOCK, f"deadlock: seats {named} and {rest} wait for ever")
+    return Breach(
+        DEADLOCK, f"deadlock: {name_seats(seats)} {'waits' if len(seats) == 1 else 'wait'} for ever"
+    )
 
 
 class Watch(NamedTuple):
     """All that must be remembered of the events so far."""
 
-    inside: int | None = None
-    """The seat that is in its critical section."""
+    inside: frozenset[int] = frozenset()
+    """The seats that are in their critical sections."""
+    is_shared: bool = False
+    """Whether those are readers."""
     orders: Orders | None = None
     breach: Breach | None = None
 
@@ -38,34 +48,53 @@ class Watcher:
         self.start = Watch(orders=None if self.spec is None else Orders.at_start(self.spec))
 
     def after(self, watch: Watch, seat: int, kind: str, detail: Any) -> Watch:
-        inside, orders, breach = watch
-        if breach:
+        if watch.breach:
             return watch
         if kind == ENTER:
-            if inside is not None:
-                seats = "seats {} and {}".format(*sorted((inside, seat)))
-                breach = Breach(
-                    MUTEX, f"mutual exclusion is broken: {seats} are in the critical section at once"
-                )
-            inside = seat
-        elif kind in (LEAVE, KILLED) and inside == seat:
-            inside = None
-        if orders is not None and self.spec is not None:
-            if kind == INVOKE:
-                orders = orders.invoke(seat, detail)
-            elif kind == KILLED:
-                orders = orders.kill(seat)
-            elif kind == RESPOND:
-                operation, orders = orders.operation_of(seat), orders.respond(self.spec, seat, detail)
-                if not orders.ways:
-                    breach = Breach(LINEARIZABILITY, self.spec.complain(seat, operation, detail))
-        return Watch(inside, orders, breach)
+            return _enter(watch, seat, is_shared=detail == SHARED)
+        if kind in (LEAVE, KILLED) and seat in watch.inside:
+            inside = watch.inside - {seat}
+            watch = watch._replace(inside=inside, is_shared=watch.is_shared and bool(inside))
+        if watch.orders is None or self.spec is None:
+            return watch
+        if kind == INVOKE:
+            return watch._replace(orders=watch.orders.invoke(seat, detail))
+        if kind == KILLED:
+            return watch._replace(orders=watch.orders.kill(seat))
+        if kind == RESPOND:
+            orders = watch.orders.respond(self.spec, seat, detail)
+            if isinstance(orders, Misfit):
+                return watch._replace(breach=_not_linearizable(orders))
+            return watch._replace(orders=orders)
+        return watch
 
     def judge(self, events: Sequence[Event]) -> Breach | None:
         """A finished run's events, in order of time."""
         watch = Watch()
         for _, seat, kind, detail in events:
             watch = self.after(watch, seat, kind, detail)
-        if watch.breach is None and self.spec is not None and (reason := find_order(self.spec, events)):
-            return Breach(LINEARIZABILITY, reason)
+        if watch.breach is None and self.spec is not None and (misfit := find_misfit(self.spec, events)):
+            return _not_linearizable(misfit)
         return watch.breach
+
+
+def _enter(watch: Watch, seat: int, is_shared: bool) -> Watch:
+    if watch.inside and not (is_shared and watch.is_shared):
+        seats = name_seats(sorted((min(watch.inside), seat)))
+        reason = f"mutual exclusion is broken: {seats} are in the critical section at once"
+        return watch._replace(breach=Breach(MUTEX, reason))
+    return watch._replace(inside=watch.inside | {seat}, is_shared=is_shared)
+
+
+def _not_linearizable(misfit: Misfit) -> Breach:
+    allowed = tuple(sorted(set(map(repr, misfit.allowed))))
+    reason = (
+        f"the history is not linearizable: no order of the operations lets seat {misfit.seat}'s "
+        f"{misfit.operation} return {misfit.result}"
+    )
+    if allowed:
+        more = [f"{len(allowed) - 5} more"] if len(allowed) > 5 else []
+        reason += f"; the spec allows {' or '.join([*allowed[:5], *more])}"
+    elif misfit.refusal:
+        reason += f" ({misfit.refusal})"
+    return Breach(LINEARIZABILITY, reason, allowed)

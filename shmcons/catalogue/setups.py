@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shmcons.algorithms.agreement import find_disagreement
-from shmcons.algorithms.base import Algorithm, Judged, Snapshot
+from shmcons.algorithms.base import Algorithm, Judged, Standing
 from shmcons.algorithms.loading import import_class
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.algorithms.setup import FAULTS, Setup, lay_out
@@ -42,8 +42,8 @@ class BitConsensus(Judged):
             raise ValueError(f"propose returned {returned!r}, which is not a bit")
         return range(self.values).index(returned)  # as an int, if it was True or 1.0
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        return find_disagreement(snapshot.returned, snapshot.inputs)
+    def judge(self, standing: Standing) -> str | None:
+        return find_disagreement(standing.returned, standing.inputs)
 
 
 def set_up(protocol: Protocol, procs: int, constants: Constants | None = None) -> Setup:
@@ -123,5 +123,5 @@ def _make(factory: Callable[[int, Layout], Any], procs: int, layout: Layout) -> 
     return algorithm
 
 
-def _is_decided(bit: int, snapshot: Snapshot) -> bool:
-    return bit in snapshot.returned
+def _is_decided(bit: int, standing: Standing) -> bool:
+    return bit in standing.returned

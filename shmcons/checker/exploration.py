@@ -11,7 +11,7 @@ from shmcons.algorithms.port import AlgorithmPort, Driver
 from shmcons.arguments import whole
 from shmcons.checker.playback import Call
 from shmcons.checker.search import Search
-from shmcons.checker.system import Limits, Role, Snapshot, System
+from shmcons.checker.system import Limits, Role, Standing, System
 from shmcons.checker.trace import Step
 from shmcons.registers.layout import Layout
 from shmcons.registers.memory_model import uses_store_buffers
@@ -69,10 +69,10 @@ def explore(
     )
     holds = None if invariant is None else _function("invariant", invariant)
 
-    def judge(snapshot: Snapshot) -> str | None:
+    def judge(standing: Standing) -> str | None:
         return (
             None
-            if holds is None or holds(snapshot.results, tuple(snapshot.words))
+            if holds is None or holds(standing.results, tuple(standing.words))
             else "the invariant is false"
         )
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from shmcons.algorithms.base import Snapshot
+from shmcons.algorithms.base import Standing
 from shmcons.algorithms.places import Place, describe_error
 from shmcons.algorithms.watch import EXCEPTION, PROPERTY, Breach, deadlock
 from shmcons.checker.graph import Capped
@@ -18,9 +18,9 @@ Ending = tuple[tuple[Hashable, ...], tuple[int, ...]]  # the results and the wor
 
 
 class Search:
-    """`judge` is shown each distinct snapshot once, and ends the search by saying what is wrong with it."""
+    """`judge` is shown each distinct standing once, and ends the search by saying what is wrong with it."""
 
-    def __init__(self, system: System, judge: Callable[[Snapshot], str | None], limits: Limits) -> None:
+    def __init__(self, system: System, judge: Callable[[Standing], str | None], limits: Limits) -> None:
         self.system, self.judge, self.limits = system, judge, limits
         self.space = Space(system, limits)
         self.parents: dict[State, State | None] = {}
@@ -110,7 +110,7 @@ class Search:
         if (sight := (*results, state[-2], ledger.story, finished)) not in self._judged:
             self._judged.add(sight)
             earlier, inputs = ledger.story
-            if reason := self.judge(Snapshot(tuple(results), earlier, inputs, words, finished)):
+            if reason := self.judge(Standing(tuple(results), earlier, inputs, words, finished)):
                 return self._fail(Breach(PROPERTY, reason), state)
         tries = space.futile_tries(state) if not ended and space.graph.junctions else None
         if tries and not cut_off:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from shmcons.algorithms.base import Snapshot as Snapshot
+from shmcons.algorithms.base import Standing as Standing
 from shmcons.algorithms.watch import Watcher
 from shmcons.checker.playback import Program
 

@@ -23,7 +23,7 @@ def execute(memoryview registers not None, Py_ssize_t address, update):
     if not 0 <= address < view.len // 8:
         raise ValueError(f"there is no register {address}")
     cdef word_t *word = <word_t *>view.buf + address
-    instruction, operands = update
+    instruction, operands, _ = update
     if instruction == "compare_and_swap":
         return compare_and_swap(word, operands[0], operands[1])
     return fetch_add(word, operands[0]) if instruction == "fetch_add" else swap(word, operands[0])

@@ -6,7 +6,7 @@ The clocks and coins only choose which of these steps happen, and when. Here the
 from collections.abc import Hashable
 
 from shmcons.checker.graph import call
-from shmcons.checker.system import Role, Snapshot, System
+from shmcons.checker.system import Role, Standing, System
 from shmcons.proofs.race import BoundedRace, HandOver
 from shmcons.proofs.scenario import ANY, Racing, Scenario, consensus, observer, small_constants
 from shmcons.protocols.binary.aumann_bender.alternate import Alternate
@@ -35,25 +35,25 @@ def write_once(procs: int) -> Scenario:
         register.write(port, 0, value, seat)
         return register.read(port, 0) or None
 
-    def judge(snapshot: Snapshot) -> str | None:
-        if len(snapshot.returned) > 1:
+    def judge(standing: Standing) -> str | None:
+        if len(standing.returned) > 1:
             return "two reads of a write-once register found different tags"
-        if snapshot.words[stores_of_third] > 1:
+        if standing.words[stores_of_third] > 1:
             return "the third word of a write-once register was stored twice"
         return None
 
-    def is_read(value: int, snapshot: Snapshot) -> bool:
-        return any(isinstance(tag, int) and register.value_of(tag) == value for tag in snapshot.returned)
+    def is_read(value: int, standing: Standing) -> bool:
+        return any(isinstance(tag, int) and register.value_of(tag) == value for tag in standing.returned)
 
     seats = [
         [Role(call(write_and_read, value, seat), f"writes {value:+}") for value in (1, -1)]
         for seat in range(procs)
     ]
     sometimes = {
-        "+1 is read": lambda snapshot: is_read(1, snapshot),
-        "-1 is read": lambda snapshot: is_read(-1, snapshot),
-        "a register is read and then spoiled": lambda snapshot: (
-            snapshot.returned and snapshot.words[first] not in snapshot.returned
+        "+1 is read": lambda standing: is_read(1, standing),
+        "-1 is read": lambda standing: is_read(-1, standing),
+        "a register is read and then spoiled": lambda standing: (
+            standing.returned and standing.words[first] not in standing.returned
         ),
     }
     system = System(seats, (0,) * layout.words, restarts=ANY, land=land)
@@ -74,14 +74,14 @@ def votes(procs: int, bit: int, phases: int) -> Scenario:
     def count(port: Port) -> None:
         counting.fill(port, 0, 0, 0)
 
-    def counted(snapshot: Snapshot) -> int:
-        return counting.inputs.value_of(counting.inputs.read(observer(snapshot), 0))
+    def counted(standing: Standing) -> int:
+        return counting.inputs.value_of(counting.inputs.read(observer(standing), 0))
 
-    def judge(snapshot: Snapshot) -> str | None:
-        if not set(snapshot.words[cells]) <= {EMPTY, ZERO + bit}:
+    def judge(standing: Standing) -> str | None:
+        if not set(standing.words[cells]) <= {EMPTY, ZERO + bit}:
             return f"validity is broken: every input is {bit}, and a vote is not"
-        if counted(snapshot) not in (0, 2 * bit - 1):
-            return f"validity is broken: every input is {bit}, and a vote counts as {counted(snapshot):+}"
+        if counted(standing) not in (0, 2 * bit - 1):
+            return f"validity is broken: every input is {bit}, and a vote counts as {counted(standing):+}"
         return None
 
     seats = [
@@ -128,10 +128,10 @@ def hand_over(procs: int, bit: int, restarts: float, race_rounds: int = 0) -> Sc
         for seat in range(procs)
     ]
     sometimes = {
-        "one exits and another races": lambda snapshot: bit in snapshot.returned and race.happened(snapshot),
-        "the race starts against a candidate": lambda snapshot: (
-            any(snapshot.words[exit_stage.candidates : exit_stage.candidates + procs])
-            and not snapshot.returned.isdisjoint([1 - bit, Racing(1 - bit)])
+        "one exits and another races": lambda standing: bit in standing.returned and race.happened(standing),
+        "the race starts against a candidate": lambda standing: (
+            any(standing.words[exit_stage.candidates : exit_stage.candidates + procs])
+            and not standing.returned.isdisjoint([1 - bit, Racing(1 - bit)])
         ),
     }
     return Scenario(

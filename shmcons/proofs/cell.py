@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from shmcons.algorithms.agreement import find_disagreement
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.proofs.cell_programs import CellPrograms, WholeCalls
 from shmcons.proofs.scenario import Check, full, has_returned, quick, whole_algorithm
@@ -32,13 +32,13 @@ class SeatRace(Judged):
             winner = self.race.turn(port.raw, seat, 1)
         return winner
 
-    def judge(self, snapshot: Snapshot) -> str | None:
+    def judge(self, standing: Standing) -> str | None:
         race = self.race
-        words = [divmod(snapshot.words[race.words + seat], race.round_span) for seat in range(race.seats)]
-        for (round, stance), winner in zip(words, snapshot.results, strict=True):
+        words = [divmod(standing.words[race.words + seat], race.round_span) for seat in range(race.seats)]
+        for (round, stance), winner in zip(words, standing.results, strict=True):
             if winner is not None and any(later >= round and other != stance for later, other in words):
                 return f"seat {winner} has won, and a racer in that round or a later one does not back it"
-        return find_disagreement(snapshot.returned, self.candidates)
+        return find_disagreement(standing.returned, self.candidates)
 
 
 _programs = partial(whole_algorithm, algorithm=CellPrograms)

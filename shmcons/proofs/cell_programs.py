@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.protocols.values.cell.protocol import CellProtocol
 from shmcons.protocols.values.cell.results import STALE, UNDECIDED
@@ -78,22 +78,22 @@ class CellPrograms(Judged):
         port.checkpoint(version, start, outcome)
         return self.cell.conclude(port.raw, seat, version + 1, start, outcome)
 
-    def the_first_seat_wins(self, snapshot: Snapshot) -> bool:
-        return bool(snapshot.results[0])
+    def the_first_seat_wins(self, standing: Standing) -> bool:
+        return bool(standing.results[0])
 
-    def the_last_seat_wins(self, snapshot: Snapshot) -> bool:
-        return bool(snapshot.results[-1])
+    def the_last_seat_wins(self, standing: Standing) -> bool:
+        return bool(standing.results[-1])
 
-    def a_winner_is_overtaken(self, snapshot: Snapshot) -> bool:
-        done = snapshot.words[self.cell.done :]
-        return any(wins and not done[seat] for seat, wins in enumerate(snapshot.results))
+    def a_winner_is_overtaken(self, standing: Standing) -> bool:
+        done = standing.words[self.cell.done :]
+        return any(wins and not done[seat] for seat, wins in enumerate(standing.results))
 
-    def a_buffer_is_reused(self, snapshot: Snapshot) -> bool:
-        return 3 in snapshot.results
+    def a_buffer_is_reused(self, standing: Standing) -> bool:
+        return 3 in standing.results
 
-    def a_dead_writer_wins(self, snapshot: Snapshot) -> bool:
+    def a_dead_writer_wins(self, standing: Standing) -> bool:
         return (
-            set(snapshot.results) == {0} and not any(snapshot.earlier) and snapshot.words[self.cell.done] > 0
+            set(standing.results) == {0} and not any(standing.earlier) and standing.words[self.cell.done] > 0
         )
 
 

@@ -15,7 +15,7 @@ from shmcons.algorithms.port import AlgorithmPort
 from shmcons.catalogue.binary_words import describe_word
 from shmcons.checker.graph import call
 from shmcons.checker.relay import RelayProposer
-from shmcons.checker.system import Role, Snapshot, System
+from shmcons.checker.system import Role, Standing, System
 from shmcons.proofs.rivals import before_the_race
 from shmcons.proofs.scenario import ANY, EACH_BIT_WINS, Scenario, has_returned, wins_a_contest
 from shmcons.protocols.binary.cells import EMPTY, span_of
@@ -27,10 +27,10 @@ from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
 
-def adopt_commit(values: int, earlier: frozenset[int], snapshot: Snapshot) -> str | None:
+def adopt_commit(values: int, earlier: frozenset[int], standing: Standing) -> str | None:
     """`earlier` is what callers brought before the search began."""
-    verdicts = [divmod(each, span_of(values)) for each in snapshot.returned if isinstance(each, int)]
-    given, brought = {value for _, value in verdicts}, snapshot.inputs | earlier
+    verdicts = [divmod(each, span_of(values)) for each in standing.returned if isinstance(each, int)]
+    given, brought = {value for _, value in verdicts}, standing.inputs | earlier
     commits = [committed for committed, _ in verdicts]
     for together in [given] if any(commits) else [{value} for value in given]:
         if reason := find_disagreement(together, brought):
@@ -103,9 +103,9 @@ def rumours(procs: int, levels: int, cells: int, priorities: int) -> Scenario:
         rumour = mill.listen(port, 0)
         return None if rumour == EMPTY else rumour & 1
 
-    def judge(snapshot: Snapshot) -> str | None:
-        heard = snapshot.returned | {word & 1 for word in snapshot.words if word != EMPTY}
-        return None if heard <= snapshot.inputs else "validity is broken: a rumour bears nobody's bit"
+    def judge(standing: Standing) -> str | None:
+        heard = standing.returned | {word & 1 for word in standing.words if word != EMPTY}
+        return None if heard <= standing.inputs else "validity is broken: a rumour bears nobody's bit"
 
     roles = [
         *(Role(call(visit, 0, bit), f"starts a rumour of {bit}", bit) for bit in (0, 1)),
@@ -139,7 +139,7 @@ class ManyValues(Judged):
         last_race = layout.words - 1
         self.sometimes = {
             **{f"{value} wins a contest": wins_a_contest(value) for value in range(values)},
-            "the last race is run": lambda snapshot: snapshot.words[last_race],
+            "the last race is run": lambda standing: standing.words[last_race],
         }
 
     def lay_out(self, layout: Layout, port: Any) -> Gossip:
@@ -157,8 +157,8 @@ class ManyValues(Judged):
     def process(self, port: AlgorithmPort, seat: int) -> int:
         return self.lay_out(Layout(), port).propose(port.raw, port.input, seat)
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        return find_disagreement(snapshot.returned, snapshot.inputs)
+    def judge(self, standing: Standing) -> str | None:
+        return find_disagreement(standing.returned, standing.inputs)
 
     def describe_word(self, region: str, word: int) -> str | None:
         return describe_word(region, word, self.values)

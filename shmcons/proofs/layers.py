@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from shmcons.algorithms.agreement import find_disagreement
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.proofs.scenario import ANY, EACH_BIT_WINS, UNSEEN, Scenario, observer, whole_algorithm
 from shmcons.protocols.binary.cells import ZERO
@@ -33,10 +33,10 @@ class ObservedConsensus(Judged):
         self.observed.publish(port.raw, decision, seat)
         return decision
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        if snapshot.returned and self.observed.peek(observer(snapshot)) is None:
+    def judge(self, standing: Standing) -> str | None:
+        if standing.returned and self.observed.peek(observer(standing)) is None:
             return UNSEEN
-        return find_disagreement(snapshot.returned, snapshot.inputs)
+        return find_disagreement(standing.returned, standing.inputs)
 
 
 def decided(procs: int) -> Scenario:

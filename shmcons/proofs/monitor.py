@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.algorithms.setup import FAULTS
 from shmcons.errors import BlockError
@@ -45,11 +45,11 @@ class Links(Judged):
         region = layout.add("LINK", procs - 1, Link(0, capacity, 1).words)
         self.links = [Link(region[hop, 0], capacity, 1) for hop in range(procs - 1)]
         self.sometimes = {
-            "a ring wraps round": lambda snapshot: any(
-                len(each.beats) > capacity for each in _drained(snapshot)
+            "a ring wraps round": lambda standing: any(
+                len(each.beats) > capacity for each in _drained(standing)
             ),
-            "a full ring refuses a beat": lambda snapshot: (
-                isinstance(sent := snapshot.results[0], Sent) and len(sent.beats) < beats
+            "a full ring refuses a beat": lambda standing: (
+                isinstance(sent := standing.results[0], Sent) and len(sent.beats) < beats
             ),
         }
 
@@ -75,15 +75,15 @@ class Links(Judged):
             relay(receiver, onward, _LATER)
         return None
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        for drained in _drained(snapshot):
+    def judge(self, standing: Standing) -> str | None:
+        for drained in _drained(standing):
             if any(first >= second for first, second in pairwise([0, *drained.beats])):
                 return f"a link has doubled, reordered or made up a beat: {drained.beats}"
             if any(beats and beats[0] <= horizon for (_, horizon), (beats, _) in pairwise(drained.drains)):
                 return "a link's horizon has vouched for a beat that had not been drained"
-        sent, last = snapshot.results[0], snapshot.results[-1]
-        if isinstance(sent, Sent) and isinstance(last, Drained) and snapshot.ended and snapshot.inputs == {0}:
-            waiting, _ = _drain(Receiver(observer(snapshot), self.links[-1]))
+        sent, last = standing.results[0], standing.results[-1]
+        if isinstance(sent, Sent) and isinstance(last, Drained) and standing.ended and standing.inputs == {0}:
+            waiting, _ = _drain(Receiver(observer(standing), self.links[-1]))
             if len(self.links) == 1 and [*last.beats, *waiting] != list(sent.beats):
                 return f"a link has lost a beat: it accepted {sent.beats}, and gave {[*last.beats, *waiting]}"
         return None
@@ -94,8 +94,8 @@ def _drain(receiver: Receiver) -> tuple[tuple[int, ...], int]:
     return tuple(payload[0] for _, _, _, payload in arrived), horizon
 
 
-def _drained(snapshot: Snapshot) -> list[Drained]:
-    return [each for each in snapshot.returned if isinstance(each, Drained)]
+def _drained(standing: Standing) -> list[Drained]:
+    return [each for each in standing.returned if isinstance(each, Drained)]
 
 
 class Heard(NamedTuple):
@@ -119,11 +119,11 @@ class Broadcast(Judged):
             layout.add(region.name.upper(), *region.shape)
         self.held = layout.add("HELD", procs)
         self.sometimes = {
-            "a member joins after the first message, and hears a later one": lambda snapshot: any(
-                each.messages and each.messages[0][0] > 0 for each in _heard(snapshot)
+            "a member joins after the first message, and hears a later one": lambda standing: any(
+                each.messages and each.messages[0][0] > 0 for each in _heard(standing)
             ),
-            "a member hears two messages": lambda snapshot: any(
-                len(each.messages or ()) > 1 for each in _heard(snapshot)
+            "a member hears two messages": lambda standing: any(
+                len(each.messages or ()) > 1 for each in _heard(standing)
             ),
         }
 
@@ -143,8 +143,8 @@ class Broadcast(Judged):
             return Heard(tuple((position, message) for (_, position), message in inbox.items()))
         return Heard(None)
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        for (messages,) in _heard(snapshot):
+    def judge(self, standing: Standing) -> str | None:
+        for (messages,) in _heard(standing):
             if messages is None or any(message != bytes([position % 256]) for position, message in messages):
                 return "a message was overwritten before a member had read it"
             if any(second - first != 2 for (first, _), (second, _) in pairwise(messages)):
@@ -152,5 +152,5 @@ class Broadcast(Judged):
         return None
 
 
-def _heard(snapshot: Snapshot) -> list[Heard]:
-    return [each for each in snapshot.returned if isinstance(each, Heard)]
+def _heard(standing: Standing) -> list[Heard]:
+    return [each for each in standing.returned if isinstance(each, Heard)]

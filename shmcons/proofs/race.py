@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 
 from shmcons.checker.graph import call
 from shmcons.checker.relay import RelayProposer
-from shmcons.checker.system import CUT_OFF, Role, Snapshot, System
+from shmcons.checker.system import CUT_OFF, Role, Standing, System
 from shmcons.errors import IncompleteError
 from shmcons.proofs.scenario import ANY, EACH_BIT_WINS, Racing, Scenario, consensus
 from shmcons.protocols.binary.cells import UNDECIDED
@@ -34,8 +34,8 @@ class BoundedRace:
             return CUT_OFF
         return call(self.turn, seat) if decision == UNDECIDED else decision
 
-    def is_in_last_round(self, snapshot: Snapshot) -> bool:
-        return snapshot.words[self.race.rounds] >> 2 == self.race.last_round
+    def is_in_last_round(self, standing: Standing) -> bool:
+        return standing.words[self.race.rounds] >> 2 == self.race.last_round
 
 
 class HandOver:
@@ -52,10 +52,10 @@ class HandOver:
         bit = returned - _HANDED_OVER
         return Racing(bit) if self.race is None else call(self.race.enter, bit, seat)
 
-    def happened(self, snapshot: Snapshot) -> bool:
+    def happened(self, standing: Standing) -> bool:
         if self.race is None:
-            return any(isinstance(result, Racing) for result in snapshot.returned)
-        return self.race.is_in_last_round(snapshot)
+            return any(isinstance(result, Racing) for result in standing.returned)
+        return self.race.is_in_last_round(standing)
 
 
 def proposers(procs: int, propose: Callable[[Port, int, int], Hashable]) -> list[list[Role]]:
@@ -84,12 +84,12 @@ def coin(procs: int, batches: int) -> Scenario:
         shared.cast(Port(words), words[seat], seat)
     most = quorum - (procs - 1) * batches * shared.batch  # of our own: any collect then ends the loop
 
-    def cast(snapshot: Snapshot) -> int:
-        return sum(shared.flips_in(word) for word in snapshot.words)
+    def cast(standing: Standing) -> int:
+        return sum(shared.flips_in(word) for word in standing.words)
 
-    def judge(snapshot: Snapshot) -> str | None:
-        if cast(snapshot) >= quorum + procs * shared.batch:
-            return f"{cast(snapshot)} votes were cast, where the quorum is {quorum}"
+    def judge(standing: Standing) -> str | None:
+        if cast(standing) >= quorum + procs * shared.batch:
+            return f"{cast(standing)} votes were cast, where the quorum is {quorum}"
         return None
 
     def vote(port: Port, mine: int, seat: int) -> Hashable:
@@ -99,5 +99,5 @@ def coin(procs: int, batches: int) -> Scenario:
         return None
 
     seats = [[Role(call(vote, words[seat], seat), "votes")] for seat in range(procs)]
-    sometimes = {"votes are cast past the quorum": lambda snapshot: cast(snapshot) > quorum}
+    sometimes = {"votes are cast past the quorum": lambda standing: cast(standing) > quorum}
     return Scenario(System(seats, tuple(words)), layout.regions, judge, sometimes)

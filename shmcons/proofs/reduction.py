@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from shmcons.algorithms.agreement import find_disagreement
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.algorithms.setup import FAULTS
 from shmcons.errors import ViolationError
@@ -59,13 +59,13 @@ class ValueAgreement(Judged):
         if binary:
             self.max_steps = min(self.max_steps + self.reduction.digits * binary.max_steps, 1 << 62)
         self.sometimes = {
-            "the shortcut decides": lambda snapshot: (
-                self._winners(snapshot) and not self._contested(snapshot)
+            "the shortcut decides": lambda standing: (
+                self._winners(standing) and not self._contested(standing)
             ),
-            "the last seat wins in the instances": lambda snapshot: (
-                self.value(procs - 1, False) in self._winners(snapshot) and self._contested(snapshot)
+            "the last seat wins in the instances": lambda standing: (
+                self.value(procs - 1, False) in self._winners(standing) and self._contested(standing)
             ),
-            "a successor wins": lambda snapshot: self.value(0, True) in self._winners(snapshot),
+            "a successor wins": lambda standing: self.value(0, True) in self._winners(standing),
         }
 
     def value(self, seat: int, successor: bool) -> bytes:
@@ -94,28 +94,28 @@ class ValueAgreement(Judged):
             raise ViolationError("a call has won, and another's value was decided")
         return reply
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        replies = _replies(snapshot)
+    def judge(self, standing: Standing) -> str | None:
+        replies = _replies(standing)
         values = [reply.value for reply in replies]
-        if reason := find_disagreement(values, snapshot.inputs):
+        if reason := find_disagreement(values, standing.inputs):
             return reason
         if sum(reply.won for reply in replies) > 1:
             return "two calls have won"
         if not values:
             return None
-        seen = self.reduction.peek(observer(snapshot))
-        return UNSEEN if seen is None else find_disagreement([*values, seen], snapshot.inputs)
+        seen = self.reduction.peek(observer(standing))
+        return UNSEEN if seen is None else find_disagreement([*values, seen], standing.inputs)
 
-    def _winners(self, snapshot: Snapshot) -> list[bytes]:
-        return [reply.value for reply in _replies(snapshot) if reply.won]
+    def _winners(self, standing: Standing) -> list[bytes]:
+        return [reply.value for reply in _replies(standing) if reply.won]
 
-    def _contested(self, snapshot: Snapshot) -> bool:
-        return all(snapshot.words[address] for address in self.instances)
+    def _contested(self, standing: Standing) -> bool:
+        return all(standing.words[address] for address in self.instances)
 
 
 def _unused(port: Port, bit: int, seat: int) -> int:
     raise NotImplementedError("each process brings its own compare-and-swap")
 
 
-def _replies(snapshot: Snapshot) -> list[Reply]:
-    return [reply for reply in (*snapshot.earlier, *snapshot.results) if isinstance(reply, Reply)]
+def _replies(standing: Standing) -> list[Reply]:
+    return [reply for reply in (*standing.earlier, *standing.results) if isinstance(reply, Reply)]

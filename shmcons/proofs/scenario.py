@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from shmcons.algorithms.agreement import find_disagreement
-from shmcons.algorithms.base import Judged, Snapshot, Sometimes
+from shmcons.algorithms.base import Judged, Sometimes, Standing
 from shmcons.algorithms.setup import Setup
 from shmcons.catalogue import binary_words
 from shmcons.catalogue.setups import Protocol, class_of, set_up
@@ -28,7 +28,7 @@ UNSEEN = "a decision has been returned, and a later peek finds none"
 class Scenario(NamedTuple):
     system: System
     regions: Sequence[Region]
-    judge: Callable[[Snapshot], str | None]
+    judge: Callable[[Standing], str | None]
     """Says what is wrong with a state, if anything."""
     sometimes: Sometimes
     """Each must be true in some state, or the search has shown nothing."""
@@ -63,31 +63,31 @@ class Racing:
         return f"to the race, with {self.bit}"
 
 
-def consensus(snapshot: Snapshot) -> str | None:
+def consensus(standing: Standing) -> str | None:
     """Agreement and validity. The race decides some entrant's bit, so an entrant must keep both possible."""
-    returned = snapshot.returned
+    returned = standing.returned
     decided = {bit for bit in (0, 1) if bit in returned}
     racing = {bit for bit in (0, 1) if Racing(bit) in returned}
     if len(decided) == 1 and racing - decided:
         return f"agreement is broken: {min(decided)} was decided, and the race starts with {1 - min(decided)}"
-    reasons = (find_disagreement(each, snapshot.inputs) for each in (decided, *zip(racing)))
+    reasons = (find_disagreement(each, standing.inputs) for each in (decided, *zip(racing)))
     return next(filter(None, reasons), None)
 
 
-def has_returned(*results: object) -> Callable[[Snapshot], bool]:
-    return lambda snapshot: snapshot.returned.issuperset(results)
+def has_returned(*results: object) -> Callable[[Standing], bool]:
+    return lambda standing: standing.returned.issuperset(results)
 
 
-def wins_a_contest(bit: int) -> Callable[[Snapshot], bool]:
-    return lambda snapshot: bit in snapshot.returned and len(snapshot.inputs) == 2
+def wins_a_contest(bit: int) -> Callable[[Standing], bool]:
+    return lambda standing: bit in standing.returned and len(standing.inputs) == 2
 
 
 EACH_BIT_WINS: Sometimes = {f"{bit} wins a contest": wins_a_contest(bit) for bit in (0, 1)}
 
 
-def observer(snapshot: Snapshot, seed: int = 0) -> Port:
+def observer(standing: Standing, seed: int = 0) -> Port:
     """The port of someone who arrives now, and sees no store that is still buffered."""
-    return Port(array("Q", snapshot.words), seed)
+    return Port(array("Q", standing.words), seed)
 
 
 def small_constants(**sizes: int) -> dict[str, int]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain, permutations
 
 from shmcons.checker.graph import call
-from shmcons.checker.system import Role, Snapshot, System
+from shmcons.checker.system import Role, Standing, System
 from shmcons.proofs.scenario import Scenario, observer, small_constants
 from shmcons.protocols.binary.aumann_bender.counting import Counting
 from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
@@ -47,19 +47,19 @@ class Count:
         """Each output must have one writer. It then stays valid, so a state shows every witness so far."""
 
         @lru_cache(maxsize=1)
-        def witnesses(snapshot: Snapshot) -> set[int]:
-            return {self.exit_stage.probe(observer(snapshot, seed), 0) for seed in self.seeds} - {UNDECIDED}
+        def witnesses(standing: Standing) -> set[int]:
+            return {self.exit_stage.probe(observer(standing, seed), 0) for seed in self.seeds} - {UNDECIDED}
 
-        def judge(snapshot: Snapshot) -> str | None:
-            return "there are witnesses for both 0 and 1" if len(witnesses(snapshot)) > 1 else None
+        def judge(standing: Standing) -> str | None:
+            return "there are witnesses for both 0 and 1" if len(witnesses(standing)) > 1 else None
 
         seats = [
             [Role(call(self.fill, script, seat), f"fills the cells {list(script)}") for script in choices]
             for seat, choices in enumerate(scripts)
         ]
         sometimes = {
-            "0 has a witness": lambda snapshot: 0 in witnesses(snapshot),
-            "1 has a witness": lambda snapshot: 1 in witnesses(snapshot),
+            "0 has a witness": lambda standing: 0 in witnesses(standing),
+            "1 has a witness": lambda standing: 1 in witnesses(standing),
         }
         return Scenario(System(seats, self.words), self.layout.regions, judge, sometimes)
 

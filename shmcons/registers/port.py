@@ -15,6 +15,7 @@ from typing import Any
 
 from shmcons.arguments import whole
 from shmcons.errors import IncompleteError, SeatError
+from shmcons.registers.updates import LOAD_ORDERS, STORE_ORDERS, check_order
 
 ENGINE = "interpreted"
 
@@ -70,7 +71,9 @@ class Port:
             self._words = octets[: 8 * self.size].cast("Q")
             self._private_lock = threading.Lock()
 
-    def load(self, address: int) -> int:
+    def load(self, address: int, order: str | None = None) -> int:
+        if order is not None:
+            check_order(order, LOAD_ORDERS)
         address = self._locate(address)
         self.steps += 1
         return self._words[address] if self._tap is None else self._tap.load(address)
@@ -79,7 +82,9 @@ class Port:
         """A random one of `count` registers. Compiled, this is the sampling loops' fast path."""
         return self.load(first + self.below(count))
 
-    def store(self, address: int, word: int) -> None:
+    def store(self, address: int, word: int, order: str | None = None) -> None:
+        if order is not None:
+            check_order(order, STORE_ORDERS)
         address = self._locate(address)
         if type(word) is not int or not 0 <= word <= _WORD:
             word = whole("a word", word, 0, _WORD)

@@ -7,6 +7,7 @@ from cpython.ref cimport PyObject, Py_XDECREF, Py_XINCREF
 
 from shmcons.arguments import whole
 from shmcons.errors import SeatError
+from shmcons.registers.updates import LOAD_ORDERS, STORE_ORDERS, check_order
 
 ENGINE = "compiled"
 
@@ -40,14 +41,18 @@ cdef long checked(Port port, address) except -1:
 cdef class CheckedCalls:
     """What interpreted code sees of a Port, whose own methods are inline C."""
 
-    def load(self, address):
+    def load(self, address, order=None):
+        if order is not None:
+            check_order(order, LOAD_ORDERS)
         return <unsigned long>(<Port?>self).load(checked(self, address))
 
     def load_any(self, first, count):
         return self.load(first + self.below(count))
 
-    def store(self, address, word):
+    def store(self, address, word, order=None):
         cdef unsigned long bits
+        if order is not None:
+            check_order(order, STORE_ORDERS)
         try:
             bits = word if type(word) is int else whole("a word", word)
         except OverflowError:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.setup import Setup
 from shmcons.algorithms.watch import EXCEPTION, PROPERTY, Breach, deadlock
 from shmcons.traces.attempts import Attempt, Outcome
@@ -12,7 +12,7 @@ from shmcons.traces.attempts import Attempt, Outcome
 def find_breach(setup: Setup, outcome: Outcome) -> Breach | None:
     """Raises IncompleteError if the history is too tangled to judge."""
     attempts = outcome.attempts
-    if reason := setup.judge(final_snapshot(setup.procs, attempts, memoryview(outcome.memory).cast("Q"))):
+    if reason := setup.judge(final_standing(setup.procs, attempts, memoryview(outcome.memory).cast("Q"))):
         return Breach(PROPERTY, reason)
     failed = next((each for each in attempts if each.error and not each.cut_off), None)
     if failed and not isinstance(
@@ -24,10 +24,10 @@ def find_breach(setup: Setup, outcome: Outcome) -> Breach | None:
     return setup.watcher().judge(outcome.events) or (deadlock(stuck) if is_deadlock else None)
 
 
-def final_snapshot(procs: int, attempts: Sequence[Attempt], words: Sequence[int]) -> Snapshot:
+def final_standing(procs: int, attempts: Sequence[Attempt], words: Sequence[int]) -> Standing:
     """A seat's attempts must be in the order in which they held it."""
     last = {attempt.seat: attempt for attempt in attempts}
-    return Snapshot(
+    return Standing(
         tuple(last[seat].decision for seat in range(procs)),
         frozenset(each.decision for each in attempts if each is not last[each.seat]) - {None},
         frozenset(each.input for each in attempts) - {None},

@@ -9,7 +9,8 @@ import pytest
 import shmcons
 from shmcons.algorithms.events import INVOKE, RESPOND, Event, Operation
 from shmcons.algorithms.frozen import Frozen
-from shmcons.algorithms.linearizability import Spec, find_order
+from shmcons.algorithms.linearizability import find_misfit
+from shmcons.algorithms.spec import Spec
 
 
 class Register:
@@ -146,7 +147,7 @@ def test_linearizability_agrees_with_the_definition(memory, kills):
         }
         found = shmcons.check(as_algorithm(code, calls), memory=memory, kills=kills)
         assert found.broken == (None if all(judged.values()) else "linearizability"), seed
-        assert {each: find_order(Spec(Register), as_events(each)) is None for each in judged} == judged
+        assert {each: find_misfit(Spec(Register), as_events(each)) is None for each in judged} == judged
         verdicts[found.verdict] += 1
     assert min(verdicts["holds"], verdicts["violated"]) >= 5
 

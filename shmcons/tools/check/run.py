@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from shmcons.algorithms.base import Snapshot
+from shmcons.algorithms.base import Standing
 from shmcons.arguments import Progress
 from shmcons.catalogue.setups import Protocol, is_built_in
 from shmcons.checker.exploration import DEFAULT_LIMITS, advice_on_spin, checked_limits
@@ -88,10 +88,10 @@ def _run(check: Check, memory: str, limits: Limits, on_states: Callable[[int], o
     began, scenario = time.perf_counter(), check.scenario(check.procs)
     unseen = dict(scenario.sometimes)
 
-    def judge(snapshot: Snapshot) -> str | None:
-        for name in [name for name, is_seen in unseen.items() if is_seen(snapshot)]:
+    def judge(standing: Standing) -> str | None:
+        for name in [name for name, is_seen in unseen.items() if is_seen(standing)]:
             del unseen[name]
-        return scenario.judge(snapshot)
+        return scenario.judge(standing)
 
     system = scenario.system._replace(tso=uses_store_buffers(memory), folded=scenario.folded)
     search = Search(system, judge, limits)

@@ -10,7 +10,7 @@ from functools import partial
 from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.errors import SeatError
 from shmcons.handles.cell import Cell, waiting
@@ -79,8 +79,8 @@ class HandleCalls(Judged):
     def live(self, tracing: Tracing, port: AlgorithmPort, seat: int) -> tuple[Any, ...]:
         raise NotImplementedError
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        lives: list[Any] = list(snapshot.returned)
+    def judge(self, standing: Standing) -> str | None:
+        lives: list[Any] = list(standing.returned)
         return self.fault_in([each for life in lives for each in life.findings])
 
     def fault_in(self, findings: list[Any]) -> str | None:

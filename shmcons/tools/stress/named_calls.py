@@ -17,7 +17,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from shmcons.algorithms.agreement import find_disagreement
-from shmcons.algorithms.base import Judged, Snapshot
+from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.blocks import janitor, named
 from shmcons.blocks.block import DIRECTORY
@@ -76,9 +76,9 @@ class NamedCalls(Judged):
         with ExitStack() as cleanup:
             return _Caller(self, port, cleanup).live()
 
-    def judge(self, snapshot: Snapshot) -> str | None:
-        lives: list[Any] = list(snapshot.returned)
-        calls: list[Any] = list(snapshot.inputs)
+    def judge(self, standing: Standing) -> str | None:
+        lives: list[Any] = list(standing.returned)
+        calls: list[Any] = list(standing.inputs)
         answers = [answer for life in lives for answer in life.answers]
         winners = [answer for answer in answers if answer.won]
         if harm := next((life.harm for life in lives if life.harm), None):
