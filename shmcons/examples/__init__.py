@@ -21,6 +21,7 @@ from shmcons.examples.objects import (
     Snapshot,
     SnapshotSingleCollect,
 )
+from shmcons.examples.queue_locks import McsLock, McsLockWithoutWaiting, TicketLock, TicketLockByLoadAndStore
 from shmcons.examples.renaming import MoirAnderson, MoirAndersonWithoutFences, Splitter, SplitterDoorFirst
 
 __all__ = [
@@ -34,6 +35,8 @@ __all__ = [
     "FastLockWithoutWaiting",
     "MaxRegister",
     "MaxRegisterSwitchFirst",
+    "McsLock",
+    "McsLockWithoutWaiting",
     "MoirAnderson",
     "MoirAndersonWithoutFences",
     "Peterson",
@@ -46,6 +49,8 @@ __all__ = [
     "SnapshotSingleCollect",
     "Splitter",
     "SplitterDoorFirst",
+    "TicketLock",
+    "TicketLockByLoadAndStore",
 ]
 
 HOLDS_ALGORITHMS = True  # so its lines are shown as an algorithm's (algorithms/places.py)

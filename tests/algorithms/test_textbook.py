@@ -11,6 +11,8 @@ BROKEN = {
     "DekkerWithoutTurns": ("deadlock", "deadlock"),
     "BakeryWithoutChoosing": ("mutex", "mutex"),
     "FastLockWithoutWaiting": ("mutex", "mutex"),
+    "TicketLockByLoadAndStore": ("mutex", "mutex"),
+    "McsLockWithoutWaiting": ("deadlock", "deadlock"),
     "SplitterDoorFirst": ("property", "property"),
     "MoirAndersonWithoutFences": (None, "property"),
     "SnapshotSingleCollect": ("linearizability", "linearizability", 3),
