@@ -16,7 +16,7 @@ from typing import Any
 from greenlet import getcurrent, greenlet
 
 from shmcons.algorithms.events import DEFERRED, KILLED, Event
-from shmcons.algorithms.places import describe_error
+from shmcons.algorithms.places import describe_error, is_from_handler
 from shmcons.algorithms.setup import Setup
 from shmcons.catalogue.setups import is_on_a_bit
 from shmcons.errors import IncompleteError
@@ -364,6 +364,8 @@ class Process(Tap):
         except (Killed, Hung, Stuck):
             self.conclude(False, None, None)
         except (Exception, SystemExit) as error:
+            if is_from_handler(error):
+                raise
             self.conclude(False, None, error)
         else:
             self.conclude(True, result, None)
