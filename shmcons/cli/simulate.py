@@ -2,10 +2,11 @@
 
 import argparse
 
-from shmcons.cli import one_run
+from shmcons.cli import machine_flags, one_run
 from shmcons.cli.options import path, word
 from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.runs.simulate import simulate
+from shmcons.sim.machines import MACHINES
 from shmcons.sim.registry import SCHEDULES, schedule_text
 
 
@@ -14,9 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("simulation").add_argument
     schedules = (
         f"{', '.join(SCHEDULES)}; gates take a target and join with +, as in 'trap@C[3][17]+hold'; "
-        "or your own as module:Class (default: %(default)s)"
+        "or your own as module:Class (default: random)"
     )
-    add("--schedule", type=schedule_text, default="random", metavar="NAME", help=schedules)
+    add("--schedule", type=schedule_text, metavar="NAME", help=schedules)
     add(
         "--memory",
         type=word,
@@ -25,7 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="tso adds store buffers (default: sc)",
     )
     add("--save", type=path, metavar="FILE", help="keep every step and draw, for 'shmcons replay'")
+    machine_flags.add(parser, type=word, choices=MACHINES)
 
 
 def execute(options: argparse.Namespace) -> int:
-    return one_run.execute(options, simulate, "schedule", "memory", "save")
+    return one_run.execute(options, simulate, "schedule", "memory", "save", *machine_flags.NAMES)

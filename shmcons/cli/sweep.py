@@ -3,6 +3,7 @@
 import argparse
 from itertools import chain
 
+from shmcons.cli import machine_flags
 from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
 from shmcons.protocols.binary.registry import DEFAULT
@@ -15,18 +16,15 @@ from shmcons.sim.registry import schedule_texts
 from shmcons.tools.sweep import view as screen
 from shmcons.tools.sweep.run import SIZES, sweep
 
+_LISTS = ("procs", "protocol", "schedule", "machine")
+_PASSED = ("seeds", "seed", "inputs", "out", "jobs", "dask", *machine_flags.NAMES)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     for names, kind, default, summary in (
         (("--procs", "--sizes", "-n"), flags.numbers, ",".join(map(str, SIZES)), "sizes"),
         (("--protocol", "--protocols"), flags.names, DEFAULT, "names, or module:Class"),
-        (
-            ("--schedule", "--schedules"),
-            schedule_texts,
-            "lockstep",
-            f"simulated ones, or {REAL} for real processes",
-        ),
     ):
         add(
             *names,
@@ -36,6 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
             metavar="LIST",
             help=f"{summary} (default: {default})",
         )
+    schedules = f"simulated ones, or {REAL} for real processes (default: lockstep, without a machine)"
+    add("--schedule", "--schedules", type=schedule_texts, nargs="+", metavar="LIST", help=schedules)
+    machine_flags.add(parser, "--machines", type=schedule_texts, nargs="+", metavar="LIST")
     add("--seeds", type=flags.number, default=3, metavar="COUNT", help="runs of each (default: 3)")
     add("--seed", type=flags.number, default=0, help="the first seed (default: 0)")
     add("--inputs", type=flags.word, choices=PATTERNS, default="half", help="(default: half)")
@@ -54,17 +55,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    sizes, protocols, schedules = (
-        list(chain(*each)) for each in (options.procs, options.protocol, options.schedule)
-    )
     if options.plot:
         check_plot(options.plot)
-    passed = {flag: getattr(options, flag) for flag in ("seeds", "seed", "inputs", "out", "jobs", "dask")}
+    passed = {flag: getattr(options, flag) for flag in _PASSED}
+    passed |= {flag: list(chain(*lists)) for flag in _LISTS if (lists := getattr(options, flag))}
     constants = flags.chosen_constants(options)
     with progress() as show:
-        found = sweep(
-            procs=sizes, protocol=protocols, schedule=schedules, constants=constants, progress=show, **passed
-        )
+        found = sweep(constants=constants, progress=show, **passed)
     rows, kept = found.rows, found.kept
     if options.json:
         print_json(found.to_dict())

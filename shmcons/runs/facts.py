@@ -57,7 +57,11 @@ class RunFacts:
     hotness: int | None
     hot_spot: int | None
     contention_cost: int | None
+    line_hot_spot: int | None
     overlap: int
+    time: int | None
+    misses: int | None
+    latencies: list[int | None] | None = field(repr=False)
     regions: dict[str, dict[str, int | None]] = field(repr=False)
     attempts: list[dict[str, Any]] = field(repr=False)
     events: list[dict[str, Any]] = field(repr=False)
@@ -119,6 +123,12 @@ def plain(value: Any) -> Any:
     return value if is_simple else repr(value)
 
 
+def mean_latency(report: RunFacts) -> int | None:
+    """To the nearest tick, over the seats that returned."""
+    latencies = [each for each in report.latencies or () if each is not None]
+    return round(sum(latencies) / len(latencies)) if latencies else None
+
+
 def is_mixed(report: RunFacts) -> bool:
     """Whether some decided by the exit and others through the fallback."""
     return len({each["fell_back"] for each in report.attempts if each["decision"] is not None}) == 2
@@ -128,7 +138,7 @@ def hottest(report: RunFacts, count: int) -> list[tuple[str, int, int, int]]:
     """Name, loads, stores and hot spot of the most accessed registers."""
     if report.evidence.contention is None:
         return []
-    loads, stores, hot_spots, _ = report.evidence.contention
+    loads, stores, hot_spots, *_ = report.evidence.contention
     return [
         (
             register_name(report.evidence.regions, int(at)),

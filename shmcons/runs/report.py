@@ -10,6 +10,7 @@ from shmcons.algorithms.setup import Setup
 from shmcons.catalogue.setups import is_on_a_bit
 from shmcons.errors import Error, IncompleteError, ViolationError
 from shmcons.files import AnyPath
+from shmcons.registers.layout import LINE_WORDS
 from shmcons.render.viewable import Viewable
 from shmcons.runs.facts import REAL, Evidence, RunFacts, shortcoming
 from shmcons.traces import safety
@@ -59,6 +60,7 @@ def make_report(
         breach, warning = None, str(error)
     decisions = list(results) if on_a_bit else [None] * setup.procs
     whole_block = _summarise(contention, 0, setup.words)
+    time, latencies, misses = outcome.timing or (None, None, None)
     return Report(
         procs=setup.procs,
         protocol=setup.name,
@@ -79,7 +81,11 @@ def make_report(
         hotness=whole_block["hotness"],
         hot_spot=whole_block["hot_spot"],
         contention_cost=None if contention is None else contention.cost,
+        line_hot_spot=whole_block["line_hot_spot"],
         overlap=safety.overlap(attempts),
+        time=time,
+        misses=misses,
+        latencies=latencies,
         regions={
             each.name: {"registers": each.size, **_summarise(contention, each.start, each.stop)}
             for each in setup.regions
@@ -148,11 +154,13 @@ def _described(events: Sequence[Event]) -> list[dict[str, Any]]:
 
 def _summarise(contention: "Contention | None", start: int, stop: int) -> dict[str, int | None]:
     if contention is None:
-        return dict.fromkeys(("loads", "stores", "hotness", "hot_spot"))
+        return dict.fromkeys(("loads", "stores", "hotness", "hot_spot", "line_hot_spot"))
     loads, stores = contention.loads[start:stop], contention.stores[start:stop]
+    lines = slice(start // LINE_WORDS, -(-stop // LINE_WORDS))
     return {
         "loads": int(loads.sum()),
         "stores": int(stores.sum()),
         "hotness": int((loads + stores).max(initial=0)),
         "hot_spot": int(contention.hot_spots[start:stop].max(initial=0)),
+        "line_hot_spot": int(contention.line_hot_spots[lines].max(initial=0)),
     }

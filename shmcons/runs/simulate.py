@@ -15,6 +15,7 @@ from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.runs.plan import choose_cast, choose_seed
 from shmcons.runs.report import Report, make_report, vouch_for
 from shmcons.sim.engine import Journal, Simulation
+from shmcons.sim.machines import machine_names
 from shmcons.sim.registry import make_scheduler
 from shmcons.sim.scheduler import Scheduler
 from shmcons.traces.moments import Narrator, opening
@@ -26,19 +27,32 @@ def simulate(
     inputs: str | Iterable[int] = "half",
     *,
     procs: int | None = None,
-    schedule: str | Scheduler | type[Scheduler] = "random",
+    schedule: str | Scheduler | type[Scheduler] | None = None,
     seed: int | None = None,
     protocol: Protocol = DEFAULT,
     constants: Constants | None = None,
     budget: int | None = None,
     memory: str = "sc",
+    machine: str | None = None,
+    miss_cost: int | None = None,
+    spread: int = 0,
+    parallel_reads: bool = False,
     kill: int = 0,
     restart: int = 0,
     trace: bool = True,
     save: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Run an algorithm one access at a time. The same arguments and seed repeat exactly."""
+    """Run an algorithm one access at a time. The same arguments and seed repeat exactly.
+
+    The order is up to `schedule`, which is "random" unless given; or to `machine`, which also gives times.
+    """
+    if machine is not None and schedule is not None:
+        raise ValueError("a machine is the schedule; give one or the other")
+    if machines := machine_names([] if machine is None else [machine], miss_cost, spread, parallel_reads):
+        schedule = machines[0]
+    elif schedule is None:
+        schedule = "random"
     seed = choose_seed(seed)
     constants = as_constants(constants, budget=budget)
     setup, entrants = choose_cast(protocol, inputs, procs, constants, seed, kill=kill, restart=restart)

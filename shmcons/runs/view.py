@@ -4,7 +4,7 @@ from collections import Counter
 from textwrap import shorten
 
 from shmcons.render.terminal import say, table
-from shmcons.runs.facts import REAL, RunFacts, hottest, shortcoming
+from shmcons.runs.facts import REAL, RunFacts, hottest, mean_latency, shortcoming
 from shmcons.traces.attempts import KILL, RESTART, STOP
 from shmcons.traces.bounds import bound
 
@@ -32,8 +32,16 @@ def verdict(report: RunFacts) -> str:
 
 
 def circumstances(report: RunFacts) -> str:
-    scheduler = "real processes" if report.schedule == REAL else f"simulated, schedule {report.schedule}"
+    order = "schedule" if report.time is None else "machine"
+    scheduler = "real processes" if report.schedule == REAL else f"simulated, {order} {report.schedule}"
     return f"{report.protocol}, {report.engine} engine, {scheduler}, seed {report.seed}"
+
+
+def timing_of(report: RunFacts) -> str | None:
+    if (mean := mean_latency(report)) is None:
+        return None
+    misses = "" if report.misses is None else f"; {report.misses:,} misses"
+    return f"time {report.time:,} ticks; mean latency {mean:,}{misses}"
 
 
 def show(report: RunFacts) -> None:
@@ -51,11 +59,13 @@ def show(report: RunFacts) -> None:
         f"{1000 * report.seconds:,.1f} ms",
     ]
     say("; ".join(facts))
+    if timing := timing_of(report):
+        say(timing)
     if not on_a_bit and any(result is not None for result in report.results):
         say(f"results: {shorten(repr(report.results), _LONGEST_RESULTS, placeholder=' ...')}")
     if report.hotness is not None:
         regions = [(name, *counts.values()) for name, counts in report.regions.items()]
-        table(("region", "registers", "loads", "stores", "hotness", "hot spot"), regions)
+        table(("region", "registers", "loads", "stores", "hotness", "hot spot", "on a line"), regions)
         table(("hottest register", "loads", "stores", "hot spot"), hottest(report, _HOTTEST))
     if on_a_bit:
         table(("measure", "measured", "paper's bound", "without constant", "ratio"), _against_bounds(report))
@@ -79,4 +89,4 @@ def _against_bounds(report: RunFacts) -> list[tuple[object, ...]]:
         measured, scale = getattr(report, name), bound(name, report.procs)
         ratio = None if measured is None else measured / scale
         rows.append((name.replace("_", " "), measured, formula, round(scale), ratio))
-    return rows
+    return [*rows, ("hot spot on a line", report.line_hot_spot, None, None, None)]

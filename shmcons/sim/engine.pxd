@@ -1,6 +1,7 @@
 cimport cython
 
 from shmcons.registers.port cimport Port, Tap
+from shmcons.sim.cores cimport Cores
 from shmcons.sim.fiber cimport Fiber, Stacks
 from shmcons.sim.memory cimport Memory
 from shmcons.sim.pickers cimport Picker
@@ -18,12 +19,17 @@ cdef class Simulation:
     cdef Memory memory
     cdef long now, next_report, patience
     cdef Picker picker
+    cdef Cores cores
+    cdef set spinners
     cdef Stacks stacks
     cdef list kind, address, word, processes, threads, resume, events, runnable, seated
     cdef dict blocked
 
     @cython.locals(seat=long)
     cdef inline long choose(self) except -1
+
+    @cython.locals(seat=long)
+    cdef timing(self, list attempts)
 
     cdef vacate(self, long seat)
 
@@ -42,6 +48,9 @@ cdef class Simulation:
     @cython.locals(chosen=long)
     cdef await_turn(self, long seat, str kind, long address)
 
+    cdef inline show_step(self, long seat, str kind, long address)
+    cdef bint must_spin(self, Process process) except -1
+    cdef bint all_spin(self) except -1
     cdef block(self, Process process)
     cdef wake(self, Process process)
 
@@ -75,6 +84,7 @@ cdef class Process(Tap):
     cdef inline int count(self, long address, long is_store) except -1
 
     cdef grow_trace(self)
+    cdef changes_memory(self)
 
     @cython.locals(word=cython.ulong)
     cdef long load(self, long address) except? -1 with gil
@@ -87,3 +97,4 @@ cdef class Process(Tap):
     cdef int note_fallback(self) except -1 with gil
 
     cdef sleep(self)
+    cdef spin_on(self)

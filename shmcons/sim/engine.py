@@ -5,6 +5,7 @@ costs one switch, or none if it is chosen again. A compiled protocol runs on a f
 quicker: it hands each request to the main loop. A seed gives the same run either way.
 
 A process that waits (waiting.py) is *blocked* until a word that it reads changes: no scheduler can pick it.
+On a machine (cores.py) a spin costs time, so there it is blocked only while nobody could tell.
 """
 
 import time
@@ -23,15 +24,17 @@ from shmcons.errors import IncompleteError
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
+from shmcons.sim.cores import Cores
 from shmcons.sim.fiber import Fiber
 from shmcons.sim.listening import Listening
+from shmcons.sim.machines import Machine
 from shmcons.sim.memory import Memory
 from shmcons.sim.pickers import Picker
 from shmcons.sim.scheduler import ATOMIC, EVENT, FENCE, LOAD, STORE, Scheduler, SeesValues, View
 from shmcons.sim.schedules import Blind
 from shmcons.sim.spare_stacks import borrow_stacks, return_stacks
-from shmcons.sim.waiting import NEVER, PATIENCE, Waiter
-from shmcons.traces.attempts import Attempt, Entrant, Hung, Outcome
+from shmcons.sim.waiting import NEVER, PATIENCE, PATIENCE_ON_A_MACHINE, Waiter
+from shmcons.traces.attempts import Attempt, Entrant, Hung, Outcome, Timing
 
 STEPS_BETWEEN_REPORTS = 1 << 16
 LOADING, STORING, FENCING, ENDED = range(4)  # a fiber's requests
@@ -72,7 +75,11 @@ class Simulation:
         self.processes: list[Process] = []
         self.events: list[Event] = []
         self.blocked: dict[int, Process] = {}
-        self.patience = NEVER if self.on_a_bit else PATIENCE  # consensus must be wait-free
+        self.spinners: set[int] = set()
+        """On a machine: the seats that have made a lap in vain since memory last changed."""
+        self.patience = PATIENCE_ON_A_MACHINE if isinstance(scheduler, Machine) else PATIENCE
+        if self.on_a_bit:  # consensus must be wait-free
+            self.patience = NEVER
 
         # Each seat's pending step, which the scheduler sees.
         self.kind: list[str | None] = [None] * procs
@@ -81,6 +88,7 @@ class Simulation:
         self.runnable = list(range(procs))
         self.pick = scheduler.pick
         self.picker: Picker | None = None
+        self.cores: Cores | None = None
         self.shows_addresses = True
         self.brief_scheduler(seed)
         if self.journal is not None:
@@ -103,6 +111,8 @@ class Simulation:
         scheduler.view = View(
             inputs, self.setup.regions, random, self.runnable, self.kind, self.address, memory.buffered
         )
+        if isinstance(scheduler, Machine) and memory.capacity:
+            raise ValueError("a machine's cores wait for each store, so with one, memory must be 'sc'")
         if isinstance(scheduler, Listening):
             is_plain = not memory.capacity and not any(entrant.fault for entrant in self.entrants)
             self.journal = _to_both(scheduler.listen((self.setup.name, inputs), is_plain), self.journal)
@@ -134,7 +144,20 @@ class Simulation:
         if self.stacks is not None:
             return_stacks(self.stacks)
         seconds, warning = time.perf_counter() - began, self.scheduler.warning
-        return Outcome(attempts, traces, bytes(self.memory.raw), seconds, warning=warning, events=self.events)
+        words, timing = bytes(self.memory.raw), self.timing(attempts)
+        return Outcome(attempts, traces, words, seconds, warning=warning, events=self.events, timing=timing)
+
+    def timing(self, attempts: list[Attempt]) -> Timing | None:
+        if self.cores is None:
+            return None
+        latencies: list[int | None] = [None] * self.setup.procs
+        last_return = 0
+        for attempt in attempts:
+            if attempt.returned:
+                seat = attempt.seat
+                latencies[seat] = self.cores.clock[seat] - self.cores.arrivals[seat]
+                last_return = max(last_return, self.cores.clock[seat])
+        return Timing(last_return, latencies, self.cores.misses if self.cores.has_caches else None)
 
     def boot(self) -> None:
         """Run each process up to its first step, and then start the scheduler."""
@@ -148,6 +171,7 @@ class Simulation:
         if isinstance(self.scheduler, Blind):
             self.picker = self.scheduler.picker
             self.shows_addresses = self.picker.sees_addresses
+            self.cores = self.picker if isinstance(self.picker, Cores) else None
 
     def choose(self) -> int:
         """Land the stores that the scheduler wants landed, and give the seat that it picks."""
@@ -218,6 +242,8 @@ class Simulation:
                 self.kind[seat] = kind
             if self.shows_addresses:
                 self.address[seat] = fiber.address
+            elif self.cores is not None:
+                self.cores.address[seat] = fiber.address
             if self.picker is None and fiber.request == STORING:
                 bits = fiber.word
                 self.word[seat] = bits
@@ -249,8 +275,7 @@ class Simulation:
         if self.granted:
             self.granted = False
             return
-        self.kind[seat] = kind
-        self.address[seat] = address
+        self.show_step(seat, kind, address)
         if self.booting:
             self.main.switch()
             return
@@ -262,6 +287,12 @@ class Simulation:
         if chosen != seat:
             self.resume[chosen]()
 
+    def show_step(self, seat: int, kind: str, address: int) -> None:
+        self.kind[seat] = kind
+        self.address[seat] = address
+        if self.cores is not None:
+            self.cores.address[seat] = address
+
     def abort(self, error: BaseException) -> None:
         """End the whole run with an error that is no process's own."""
         if getcurrent() is self.main:
@@ -270,11 +301,26 @@ class Simulation:
 
     # Waiting
 
+    def must_spin(self, process: "Process") -> bool:
+        """On a machine, a lap that misses delays others. It is made again, unless all of them wait too."""
+        if self.cores is None:
+            return False
+        self.spinners.add(process.seat)
+        return not self.all_spin() and not self.cores.only_hits(process.seat, process.waiter.steps)
+
+    def all_spin(self) -> bool:
+        return len(self.spinners) >= len(self.runnable) and self.spinners.issuperset(self.runnable)
+
     def block(self, process: "Process") -> None:
         """Returns once the process has been woken and then picked."""
         self.blocked[process.seat] = process
         for address in process.waiter.words:
             self.memory.watchers.setdefault(address, {})[process.seat] = process.wake_if_outdated
+        if self.cores is not None:
+            # Once all spin, they would only rouse each other for ever.
+            self.cores.watch(
+                process.seat, () if self.all_spin() else process.waiter.words, process.wake_to_spin
+            )
         self.vacate(process.seat)
         self.main.switch()
         self.granted = True
@@ -284,7 +330,8 @@ class Simulation:
         del self.blocked[seat]
         for address in waiter.words:
             del self.memory.watchers[address][seat]
-        self.kind[seat], self.address[seat] = waiter.steps[0] if waiter.steps else (EVENT, 0)
+        kind, address = waiter.steps[0] if waiter.steps else (EVENT, 0)
+        self.show_step(seat, kind, address)
         insort(self.runnable, seat)
         self.scheduler.wake(seat)
 
@@ -403,7 +450,10 @@ class Process(Tap):
         if self.steps >= self.last_step:
             self.end = self.end or (Killed if self.entrant.fault else Hung)
             raise self.end
-        if self.waiter.is_spinning(kind, address):
+        # A machine lets everyone move, and there a loop that counts may be a delay.
+        if self.waiter.is_spinning(kind, address) and (
+            self.waiter.seems_to_spin or self.simulation.cores is None
+        ):
             self.sleep()
         self.simulation.await_turn(self.seat, kind, address)
         self.count(address, is_store)
@@ -428,6 +478,11 @@ class Process(Tap):
     def trace(self) -> memoryview:
         return memoryview(self.entries)[: 8 * self.steps]
 
+    def changes_memory(self) -> None:
+        self.waiter.moved_on()
+        if self.simulation.spinners:
+            self.simulation.spinners.clear()
+
     # As a tap
 
     def load(self, address: int) -> int:
@@ -444,7 +499,7 @@ class Process(Tap):
         if not self.waiter.is_trying and not self.buffer and self.memory.load(self.seat, address) == bits:
             self.waiter.changed_nothing(STORE, address, bits)
         else:
-            self.waiter.moved_on()
+            self.changes_memory()
         self.simulation.note(self.seat, STORE, address, bits)
         return self.memory.store(self.seat, address, bits)
 
@@ -483,7 +538,7 @@ class Process(Tap):
         if new == old:
             self.waiter.changed_nothing(ATOMIC, address, old)
         else:
-            self.waiter.moved_on()
+            self.changes_memory()
         self.simulation.tell(self.seat, ATOMIC, address, (update, old))
         self.memory.write(address, new)
         return old
@@ -516,6 +571,8 @@ class Process(Tap):
         """Until a word that its lap read has changed, or nobody else can step."""
         if self.waiter.is_outdated():
             self.waiter.moved_on()
+        elif self.simulation.must_spin(self):
+            self.spin_on()
         else:
             self.simulation.block(self)
         if self.end is not None:
@@ -523,6 +580,15 @@ class Process(Tap):
                 self.simulation.note(self.seat, "stuck", 0, 0)
             self.last_step, self.simulation.granted = 0, False
             raise self.end
+
+    def spin_on(self) -> None:
+        if not self.waiter.is_trying and not self.entrant.fault:
+            self.last_step += self.waiter.quiet_steps  # waiting is not hanging
+        self.waiter.moved_on()
+
+    def wake_to_spin(self) -> None:
+        self.spin_on()
+        self.simulation.wake(self)
 
     def wake_if_outdated(self) -> None:
         if self.waiter.is_outdated():

@@ -7,6 +7,7 @@ from shmcons.algorithms.loading import import_class
 from shmcons.sim.balance import Balance, Omniscient
 from shmcons.sim.gates import GATES, Gated
 from shmcons.sim.hold import Hold
+from shmcons.sim.machines import is_machine, parse_machine
 from shmcons.sim.scheduler import Scheduler
 from shmcons.sim.schedules import Lockstep, Pct, Solo, Timesliced, Uniform
 from shmcons.sim.targets import check_target
@@ -28,6 +29,8 @@ SCHEDULES = (*VALUE_OBLIVIOUS, "omniscient")
 
 def make_scheduler(schedule: Any) -> tuple[str, Scheduler]:
     """A name and a scheduler, from a built-in's text, 'module:Class', a Scheduler or its class."""
+    if isinstance(schedule, str) and is_machine(schedule):
+        return (machine := parse_machine(schedule)).name, machine
     name = schedule
     if isinstance(schedule, str):
         schedule = import_class(schedule) if ":" in schedule else _built_in(schedule)

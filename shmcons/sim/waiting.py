@@ -11,6 +11,7 @@ from shmcons.sim.spinning import Landmark
 # that counts is a wait, so that a scheduler which would pick it for ever lets the others move.
 PATIENCE = 64
 LONGEST_SPIN = 1 << 14
+PATIENCE_ON_A_MACHINE = 4  # there the wait for a miss is filled with hits, and each would be a step
 NEVER = 1 << 62
 
 

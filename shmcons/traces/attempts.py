@@ -46,6 +46,17 @@ class Attempt(NamedTuple):
     """It was in a wait that nobody could end."""
 
 
+class Timing(NamedTuple):
+    """What a run took on a simulated machine, in ticks."""
+
+    time: int
+    """Until the last return."""
+    latencies: list[int | None]
+    """By seat: from its arrival to its return, if it returned."""
+    misses: int | None
+    """None without caches."""
+
+
 class Outcome(NamedTuple):
     attempts: list[Attempt]
     traces: list[Any] | None
@@ -58,6 +69,7 @@ class Outcome(NamedTuple):
     warning: str | None = None
     """Why the schedule could not act on the protocol."""
     events: Sequence[Event] = ()
+    timing: Timing | None = None
 
 
 class Hung(BaseException):

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shmcons.registers.entries import ADDRESS_MASK, ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
+from shmcons.registers.layout import LINE_WORDS
 from shmcons.registers.port import Port
 from shmcons.traces import dense
 
@@ -21,12 +22,13 @@ _CHUNK = 1 << 20
 
 
 class Contention(NamedTuple):
-    """The arrays are indexed by address."""
+    """The arrays are indexed by address, and the last by cache line."""
 
     loads: Counts
     stores: Counts
     hot_spots: Counts
     cost: int
+    line_hot_spots: Counts
 
 
 def decode(trace: Any) -> tuple[Counts, Counts, Counts]:
@@ -48,18 +50,26 @@ def measure(traces: Sequence[Any], entered: Sequence[int], words: int) -> Conten
         begins[span] = ends[span] - np.diff(times, prepend=start)
         np.add.at(stores, addresses[is_store == 1], 1)
         filled = span.stop
+    accesses, hot_spots, cost = _queues(begins, ends, words)
+    for moments in begins, ends:  # again, as if all were on the first word of their line
+        moments &= ~((LINE_WORDS - 1) * TIME_LIMIT)
+    line_hot_spots = _queues(begins, ends, words)[1][::LINE_WORDS]
+    return Contention(accesses - stores, stores, hot_spots, cost, line_hot_spots)
+
+
+def _queues(begins: Counts, ends: Counts, words: int) -> tuple[Counts, Counts, int]:
+    """Each register's accesses and longest queue, and the contention cost. It sorts its arguments."""
     begins.sort()
     ends.sort()
-
     accesses, hot_spots, cost = np.zeros(words, np.int64), np.zeros(words, np.int64), 0
-    for first in range(0, total, _CHUNK):  # in chunks, to keep the peak near 24 bytes a step
+    for first in range(0, len(ends), _CHUNK):  # in chunks, to keep the peak near 24 bytes a step
         chunk = ends[first : first + _CHUNK]
         pending = np.searchsorted(begins, chunk) - np.arange(first, first + len(chunk))
         addresses = chunk // TIME_LIMIT
         accesses += np.bincount(addresses, minlength=words)
         np.maximum.at(hot_spots, addresses, pending)
         cost += int(pending.sum()) - len(chunk)
-    return Contention(accesses - stores, stores, hot_spots, cost)
+    return accesses, hot_spots, cost
 
 
 def measure_simulated(traces: Sequence[Any], words: int) -> Contention:
@@ -67,6 +77,7 @@ def measure_simulated(traces: Sequence[Any], words: int) -> Contention:
     steps, tallies = Port(np.empty(sum(map(len, traces)) // 8, np.int64)), np.zeros(4 * words, np.int64)
     for trace in traces:
         dense.scatter(trace, steps)
-    cost = dense.count(steps, Port(tallies))
+    lines = np.zeros(2 * -(-words // LINE_WORDS), np.int64)
+    cost = dense.count(steps, Port(tallies), Port(lines))
     loads, stores, hot_spots, _ = tallies.reshape(-1, 4).T
-    return Contention(loads, stores, hot_spots, cost)
+    return Contention(loads, stores, hot_spots, cost, lines[::2])

@@ -8,14 +8,17 @@ from shmcons.traces import contention
 LOAD, STORE = 0, 1
 
 
-def measure(processes, entered, words):
-    traces = [
+def traces_of(processes):
+    return [
         np.array(
             [time << TIME_SHIFT | address << ADDRESS_SHIFT | kind for time, address, kind in steps], np.int64
         )
         for steps in processes
     ]
-    found = contention.measure(traces, entered, words)
+
+
+def measure(processes, entered, words):
+    found = contention.measure(traces_of(processes), entered, words)
     return found.loads.tolist(), found.stores.tolist(), found.hot_spots.tolist(), found.cost
 
 
@@ -51,6 +54,16 @@ def test_the_measures_equal_a_step_by_step_count(schedule):
         hot_spots[address], cost = max(hot_spots[address], pending), cost + pending - 1
         processes[process].append((at + 1, address, kind))
     assert measure(processes, [0] * 4, 3) == (loads, stores, hot_spots, cost)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 19)), max_size=40))
+def test_a_lines_hot_spot_equals_a_step_by_step_count(schedule):
+    hot_spots, processes = [0] * 3, [[] for _ in range(4)]
+    for at, (process, address) in enumerate(schedule):
+        next_line = {who: where // 8 for who, where in reversed(schedule[at:])}
+        hot_spots[address // 8] = max(hot_spots[address // 8], list(next_line.values()).count(address // 8))
+        processes[process].append((at + 1, address, LOAD))
+    assert contention.measure(traces_of(processes), [0] * 4, 20).line_hot_spots.tolist() == hot_spots
 
 
 def test_a_long_trace_gives_the_same_in_chunks(monkeypatch):

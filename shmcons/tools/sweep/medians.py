@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import median_low
 
-from shmcons.tools.sweep.table import Row
+from shmcons.tools.sweep.table import TIMES, Row
 
-_MEASURES = ("work", "hotness", "hot_spot", "contention_cost")
+_MEASURES = ("work", "hotness", "hot_spot", "contention_cost", "line_hot_spot", *TIMES)
 
 
 def medians(rows: Sequence[Row]) -> list[Row]:

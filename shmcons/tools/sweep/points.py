@@ -15,7 +15,7 @@ from shmcons.errors import Error
 from shmcons.live.crew import Crew
 from shmcons.live.shipping import Parcel
 from shmcons.protocols.binary.constants import Constants
-from shmcons.runs.facts import REAL
+from shmcons.runs.facts import REAL, mean_latency
 from shmcons.runs.plan import choose_cast, choose_seed
 from shmcons.runs.run import run
 from shmcons.runs.simulate import simulate
@@ -79,7 +79,8 @@ def measure(point: Point, parcels: Parcels) -> Row:
         raise ValueError(
             f"{point.protocol} under {point.schedule}, seed {point.seed}: {describe_error(error)}"
         ) from None
-    return {**point._asdict(), **{name: getattr(report, name) for name in MEASURES}}
+    found = {**vars(report), "latency": mean_latency(report)}
+    return {**point._asdict(), **{name: found[name] for name in MEASURES}}
 
 
 def fill_table(

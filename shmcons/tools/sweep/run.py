@@ -13,6 +13,7 @@ from shmcons.files import AnyPath
 from shmcons.live.shipping import pack
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
+from shmcons.sim.machines import machine_names
 from shmcons.sim.registry import make_scheduler
 from shmcons.tools.sweep import points as runs
 from shmcons.tools.sweep.medians import medians
@@ -48,7 +49,11 @@ def sweep(
     *,
     procs: int | Iterable[int] = SIZES,
     protocol: Protocol | Iterable[Protocol] = DEFAULT,
-    schedule: Any = "lockstep",
+    schedule: Any = None,
+    machine: str | Iterable[str] | None = None,
+    miss_cost: int | None = None,
+    spread: int = 0,
+    parallel_reads: bool = False,
     seeds: int = 3,
     seed: int = 0,
     inputs: str = "half",
@@ -58,12 +63,14 @@ def sweep(
     dask: str | None = None,
     progress: Progress | None = None,
 ) -> SweepReport:
-    """One run for each size, protocol, schedule and seed. Each of the first three is one, or a list."""
-    sizes, protocols, schedules = (
-        _listed("procs", procs),
-        _listed("protocol", protocol),
-        _listed("schedule", schedule),
-    )
+    """One run for each size, protocol, schedule and seed. Each of the first three is one, or a list.
+
+    So is `machine`, whose runs come beside the schedules'. With neither, the schedule is "lockstep".
+    """
+    sizes, protocols = _listed("procs", procs), _listed("protocol", protocol)
+    schedules = [] if schedule is None else _listed("schedule", schedule)
+    machines = [] if machine is None else _listed("machine", machine)
+    schedules = schedules + machine_names(machines, miss_cost, spread, parallel_reads) or ["lockstep"]
     jobs = len(os.sched_getaffinity(0)) if jobs is None else whole("jobs", jobs, 1, MAX_JOBS)
     first = whole("seed", seed, -(1 << 63))
     every_seed = range(first, first + whole("seeds", seeds, 1, runs.MAX_RUNS))

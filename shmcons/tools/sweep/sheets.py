@@ -37,13 +37,19 @@ class JsonSheet:
 
 
 class CsvSheet:
-    def __init__(self, text: str, columns: Sequence[str]) -> None:
+    def __init__(self, text: str, columns: Sequence[str], optional: Sequence[str]) -> None:
+        """Optional columns that it lacks are added to the right of every cell."""
         self._columns = columns
         self._separator, self._above = ",", [list(columns)]  # the headings, after any titles
         self._lines: list[list[str]] = []
         if text.strip():
             self._separator, self._above, self._lines = self._split(text)
-        names = [_known(name, columns) for name in self._above[-1]]
+        headings = self._above[-1]
+        if added := [
+            column for column in optional if column not in [_known(name, columns) for name in headings]
+        ]:
+            headings += [""] * (max(map(len, self._lines), default=0) - len(headings)) + added
+        names = [_known(name, columns) for name in headings]
         self._places = {column: names.index(column) for column in columns if column in names}
         if missing := [column for column in columns if column not in names]:
             raise ValueError(f"it has no column {missing[0]!r}")

@@ -11,16 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from shmcons.files import check_writable, read_text, replacing
+from shmcons.sim.machines import is_machine
 from shmcons.tools.sweep.sheets import CsvSheet, JsonSheet
 from shmcons.tools.sweep.sheets import Row as Row
 
 Key = tuple[Any, ...]
 
 _KEY = {"procs": int, "protocol": str, "schedule": str, "seed": int, "inputs": str, "constants": str}
+TIMES = ("time", "latency", "misses")  # on a machine
+_OPTIONAL = ("line_hot_spot", *TIMES)  # a table may be older than these columns
 MEASURES = {
     **dict.fromkeys(("value", "fallbacks", "work", "hotness", "hot_spot", "contention_cost", "overlap"), int),
     "seconds": float,
     **dict.fromkeys(("engine", "violation", "incomplete"), str),
+    **dict.fromkeys(_OPTIONAL, int),
 }
 _COLUMNS = {**_KEY, **MEASURES}
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,. \xa0\u202f']\d{3})+").fullmatch
@@ -95,7 +99,8 @@ def _alone_in(folder: Path) -> Iterator[None]:
 def _read(path: Path) -> tuple[CsvSheet | JsonSheet, list[tuple[Key, Row]]]:
     text = read_text(path) if path.is_file() else ""
     try:
-        sheet = (JsonSheet if path.suffix.lower() == ".json" else CsvSheet)(text, list(_COLUMNS))
+        is_json = path.suffix.lower() == ".json"
+        sheet = JsonSheet(text, list(_COLUMNS)) if is_json else CsvSheet(text, list(_COLUMNS), _OPTIONAL)
         rows = [_typed(cells, number) for number, cells in enumerate(sheet.rows(), 1)]
         if rows and not any(row["procs"] for row in rows):
             raise ValueError("it has no column 'procs' with a number in it")
@@ -109,15 +114,22 @@ def _key_of(row: Row) -> Key:
 
 
 def _is_whole(row: Row) -> bool:
-    """The engine is the last cell that is never empty."""
-    return row["engine"] in ("compiled", "interpreted") and None not in (row["work"], row["fallbacks"])
+    """The engine is the last cell that is never empty, other than a machine's times."""
+    needed = ("work", "fallbacks", "time", "latency") if _is_timed(row) else ("work", "fallbacks")
+    return row["engine"] in ("compiled", "interpreted") and None not in map(row.get, needed)
+
+
+def _is_timed(row: Row) -> bool:
+    """In any other row, a column named time is the user's own."""
+    return is_machine(row["schedule"] or "")
 
 
 def _typed(cells: Row, number: int) -> Row:
     row: Row = {}
     is_run = str(cells.get("protocol") or "").strip() and str(cells.get("engine") or "").strip()
     for column, kind in _COLUMNS.items():
-        text = "" if cells.get(column) is None else str(cells[column]).strip()
+        is_ours = column not in TIMES or _is_timed(row)
+        text = str(cells[column]).strip() if is_ours and cells.get(column) is not None else ""
         if (
             kind is int
         ):  # pandas saves a column that has a gap with points, and a spreadsheet may group digits

@@ -17,22 +17,28 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_PLOTTED = {"work": "n log² n", "hot_spot": "log n", "contention_cost": "n log³ n"}
+_PLOTTED_ON_MACHINES = ("time", "latency", "hot_spot")
+_BOUNDS = {"work": "n log² n", "hot_spot": "log n", "contention_cost": "n log³ n"}
 _MOST_TICKS = 10
 
 
 def show(rows: Sequence[Row]) -> None:
     summary = medians(rows)
-    table([name.replace("_", " ") for name in summary[0]], [list(row.values()) for row in summary])
+    names = [name for name in summary[0] if any(row[name] is not None for row in summary)]
+    if "time" in names:  # or the table is too wide for a terminal
+        names = [name for name in names if name not in ("hotness", "contention_cost")]
+    table([name.replace("_", " ") for name in names], [list(map(row.get, names)) for row in summary])
 
 
 def draw(rows: Sequence[Row], path: Path | None) -> "Figure":
     check_plot(path)
     figure, summary = new_figure(14, 5), medians(rows)
     sizes = sorted({row["procs"] for row in summary})
-    for axes, (name, formula) in zip(figure.subplots(1, 3), _PLOTTED.items(), strict=True):
+    names = _PLOTTED_ON_MACHINES if any(row["time"] for row in summary) else _BOUNDS
+    for axes, name in zip(figure.subplots(1, 3), names, strict=True):
         plot_lines(axes, summary, name, float, rows)
-        _plot_bound(axes, summary, name, formula)
+        if name in _BOUNDS:
+            _plot_bound(axes, summary, name, _BOUNDS[name])
         axes.set_xscale("log", base=2)
         ticks = sizes[:: -(-len(sizes) // _MOST_TICKS)]
         axes.set_xticks(ticks, list(map(str, ticks)))
