@@ -57,9 +57,14 @@ def create_nameless(settings: dict[str, Any], words: int) -> Block:
         finally:
             memory.unlink()
         fill(descriptor, header)
-        return Block(descriptor, f"/proc/{os.getpid()}/fd/{descriptor.fileno()}", header, populate=True)
+        return Block(descriptor, path_for_others(descriptor.fileno()), header, populate=True)
     except OSError as error:
         raise failure(f"create a block in {DIRECTORY}", error) from None
+
+
+def path_for_others(descriptor: int) -> str:
+    """For another process to open our descriptor. /proc may number us as an outer pid namespace does."""
+    return f"/proc/{os.readlink('/proc/self')}/fd/{descriptor}"
 
 
 class _Removal:

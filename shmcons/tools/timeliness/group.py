@@ -15,12 +15,11 @@ from functools import partial
 from multiprocessing.connection import wait
 from typing import Any, NamedTuple
 
-import psutil
-
 from shmcons.algorithms.base import Algorithm
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.blocks.block import Block, attach, fill
 from shmcons.blocks.header import new_header
+from shmcons.blocks.owned import path_for_others
 from shmcons.blocks.seats import is_held
 from shmcons.errors import IncompleteError
 from shmcons.handles.monitor import Monitor
@@ -100,7 +99,7 @@ class Group:
     ) -> None:
         """`restarts` is the most members that will be started beyond one for each seat."""
         self.procs: int = settings["procs"]
-        self.members: dict[int, psutil.Process] = {}
+        self.members: dict[int, int] = {}  # pids, which psutil would look up in a /proc that may not be ours
         self.stopped: set[int] = set()
         self._partial = b""
         with ExitStack() as cleanup:
@@ -111,16 +110,16 @@ class Group:
             os.fchmod(block, 0o600)
             fill(block, new_header("timeliness", dict(settings), plan_of(settings).words))
             os.ftruncate(orders, 8 * (self.procs**2 + 1))
-            paths = [f"/proc/{os.getpid()}/fd/{each}" for each in (block, orders, outbox)]
+            paths = [path_for_others(each) for each in (block, orders, outbox)]
             self.block, self._delays = attach(paths[0]), _map(paths[1])
             # One more than is needed, so that the run outlives a script that kills every member.
             members, count = partial(_Members, paths=paths, shape=shape), self.procs + restarts + 1
             plan = plan_run(procs=count, seed=0, protocol=members, trace=False, timeout=_A_YEAR)
             self._crew = cleanup.enter_context(Crew())
             self._crew.ask(plan.job, plan.entrants)
-            self._idle: list[psutil.Process] = []
+            self._idle: list[int] = []
             while len(self._idle) < count:
-                self._idle += map(psutil.Process, self._hear(1))
+                self._idle += self._hear(1)
             self._close = cleanup.pop_all().close
 
     @property
@@ -130,31 +129,30 @@ class Group:
     def start(self, seat: int) -> None:
         self._delays.store(self.procs**2, seat)
         self.members[seat] = self._idle.pop()
-        self.members[seat].send_signal(SUCCEED)
+        os.kill(self.members[seat], SUCCEED)
         while not is_held(self.block, seat):
             self._check_alive()
             time.sleep(0.001)
 
     def kill(self, seat: int) -> None:
         self.stopped.discard(seat)
-        self.members.pop(seat).kill()
+        os.kill(self.members.pop(seat), signal.SIGKILL)
         while is_held(self.block, seat):
             time.sleep(0.001)
 
     def stop(self, seat: int) -> None:
-        self.members[seat].suspend()
+        os.kill(self.members[seat], signal.SIGSTOP)
         self.stopped.add(seat)
 
     def resume(self, seat: int) -> None:
-        self.members[seat].resume()
+        os.kill(self.members[seat], signal.SIGCONT)
         self.stopped.discard(seat)
 
     def delay(self, sender: int, receiver: int, seconds: float) -> None:
         self._delays.store(sender * self.procs + receiver, microseconds(seconds))
 
     def cpu_seconds(self, seat: int) -> float:
-        used = self.members[seat].cpu_times()
-        return float(used.user + used.system)
+        return time.clock_gettime(~self.members[seat] << 3 | 2)  # Linux's id for that process's CPU clock
 
     def sightings(self, timeout: float) -> list[Sighting]:
         """What has been reported, after waiting up to `timeout` for the first report."""
@@ -184,8 +182,12 @@ class Group:
 
     def _check_alive(self) -> None:
         for seat, member in self.members.items():
-            if not member.is_running():
-                raise IncompleteError(f"the process on seat {seat} ended, and not by any fault asked for")
+            try:
+                os.kill(member, 0)
+            except ProcessLookupError:
+                raise IncompleteError(
+                    f"the process on seat {seat} ended, and not by any fault asked for"
+                ) from None
 
 
 def _map(path: str) -> Port:
