@@ -19,7 +19,7 @@ def execute(options: argparse.Namespace) -> int:
         print_json({**found, "verdict": screen.verdict(found)})
     else:
         screen.show(found)
-    if not found["sound"]:
+    if found["sound"] is False:
         return VIOLATION
     if found["handles_problem"]:
         return complain(f"handles do not work here: {found['handles_problem']}", INCOMPLETE)

@@ -20,7 +20,8 @@ def test_the_fence_forbids_reordering_and_no_word_is_torn():
         found = command_json("doctor")
         buffering, messages = found["store_buffering"], found["message_passing"]
         assert (buffering["fenced"], messages["reordered"], found["torn"]) == (0, 0, 0)
-        assert (found["sound"], found["engine"], found["handles_problem"]) == (True, "compiled", None)
+        sound = True if buffering["trials"] and messages["trials"] else None
+        assert (found["sound"], found["engine"], found["handles_problem"]) == (sound, "compiled", None)
         trials, unfenced = trials + buffering["trials"], unfenced + buffering["unfenced"]
         if unfenced and messages["trials"]:
             break
@@ -54,9 +55,13 @@ def test_the_room_follows_a_ulimit():
 
 
 def test_on_one_core_it_says_that_the_test_shows_nothing():
-    done = command("doctor", preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    def pin():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    done = command("doctor", preexec_fn=pin)
     assert done.returncode == 0
     assert "nothing" in done.stdout
+    assert command_json("doctor", preexec_fn=pin)["sound"] is None
 
 
 def test_a_flag_before_its_data_and_a_torn_word_are_counted():

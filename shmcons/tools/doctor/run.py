@@ -40,7 +40,7 @@ def examine() -> dict[str, Any]:
         _store_buffering(pair) if len(cpus) > 1 else dict.fromkeys(("trials", "unfenced", "fenced"), 0)
     )
     messages, early, torn = _messages(pair) if len(cpus) > 1 else (0, 0, 0)
-    limits = _limits()
+    is_faulty, limits = buffering["fenced"] or early or torn, _limits()
     return {
         "engine": ENGINE,
         "machine": platform.machine(),
@@ -49,7 +49,7 @@ def examine() -> dict[str, Any]:
         "store_buffering": buffering,
         "message_passing": {"trials": messages, "reordered": early},
         "torn": torn,
-        "sound": not (buffering["fenced"] or early or torn),
+        "sound": False if is_faulty else True if buffering["trials"] and messages else None,
         "handles_problem": _try_handles(),
         "limits": limits,
         "room_for": next((procs for procs in _SIZES if _fits(procs, limits)), 0),

@@ -6,17 +6,21 @@ from shmcons.render.terminal import say, table
 
 
 def verdict(found: dict[str, Any]) -> str:
-    if not found["sound"]:
+    if found["sound"] is False:
         return "UNSOUND: this machine reordered or tore accesses that the protocols rely on"
     if found["cpus"] == 1:
         return "On one core the memory tests show nothing, since no two processes ever run at once"
+    if found["sound"] is None:
+        return (
+            "A memory test completed no trial, so it shows nothing; try again when the machine is less busy"
+        )
     if not found["store_buffering"]["unfenced"]:
         return "No fault was seen, but no reordering without the fence either, so the test shows little"
     return "Sound: stores are reordered without the fence, and never with it"
 
 
 def show(found: dict[str, Any]) -> None:
-    say(verdict(found), "bold" if found["sound"] else "bold red")
+    say(verdict(found), "bold red" if found["sound"] is False else "bold")
     say("{engine} engine, {machine}, Python {python}, usable CPUs: {cpus}".format_map(found))
     buffering, messages, limits = found["store_buffering"], found["message_passing"], found["limits"]
     tests = [
