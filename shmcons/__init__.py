@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from shmcons import examples as examples
     from shmcons.algorithms.base import Algorithm
     from shmcons.algorithms.port import AlgorithmPort
-    from shmcons.blocks.named import remove
+    from shmcons.blocks.named import names, remove
     from shmcons.checker.exploration import explore
     from shmcons.errors import BlockError, Error, IncompleteError, LeaseLost, SeatError, ViolationError
     from shmcons.handles.agreement.handle import Agreement, Decision, decide
@@ -65,6 +65,7 @@ __all__ = [
     "consensus",
     "decide",
     "explore",
+    "names",
     "odds",
     "once",
     "once_async",
@@ -80,7 +81,7 @@ __all__ = [
 _HOMES = {
     "algorithms.base": ("Algorithm",),
     "algorithms.port": ("AlgorithmPort",),
-    "blocks.named": ("remove",),
+    "blocks.named": ("names", "remove"),
     "checker.exploration": ("explore",),
     "errors": ("BlockError", "Error", "IncompleteError", "LeaseLost", "SeatError", "ViolationError"),
     "handles.agreement.handle": ("Agreement", "Decision", "decide"),
@@ -105,8 +106,8 @@ _HOMES = {
 
 
 def _export(name: str) -> object:
-    for home, names in _HOMES.items():
-        if name in names:
+    for home, exported in _HOMES.items():
+        if name in exported:
             return globals().setdefault(name, _fetch(home, name))
     if name == "examples":
         return import_module("shmcons.examples")

@@ -5,11 +5,16 @@ import signal
 import time
 from contextlib import contextmanager
 
+import psutil
 from agreement_support import Child
+from support import eventually
 
 from shmcons import Lease
 from shmcons.blocks.named import open_named
 from shmcons.handles.lease.state import describe
+from shmcons.registers.port import ENGINE
+
+STRIDE = 1 if ENGINE == "compiled" else 13  # interpreted calls have thousands of lines
 
 
 def add_one(number):
@@ -35,18 +40,29 @@ class Flag:
         self._reading.read(1)
 
 
+def has_ended(pid):
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def stop(child):
     os.kill(child.pid, signal.SIGSTOP)
     assert child.was_struck()
 
 
+def wait_until_asleep(child):
+    eventually(lambda: psutil.Process(child.pid).status() == psutil.STATUS_SLEEPING)
+
+
 @contextmanager
-def holder(name, frozen_after=None, then=lambda term: time.sleep(600)):
+def holder(name, frozen_after=None, then=lambda term: time.sleep(600), slots=1):
     """A child that holds the lease by now. Its result is `then(term)`."""
     holding = Flag()
 
     def hold():
-        term = Lease(name, frozen_after).acquire()
+        term = Lease(name, frozen_after, slots=slots).acquire()
         holding.set()
         return then(term)
 

@@ -61,15 +61,17 @@ class Block:
             return False
         return (status.st_dev, status.st_ino) == self._file
 
-    def remove(self) -> None:
-        """Take the block's name away, unless that now names another block. Mappings live on."""
+    def remove(self) -> bool:
+        """Take the block's name away, and say whether it still had it. Mappings live on."""
         try:
             if self.has_name():
                 os.unlink(self.path)
+                return True
         except FileNotFoundError:
             pass
         except OSError as error:
             raise self.failure("remove", error) from None
+        return False
 
     def failure(self, action: str, error: OSError) -> BlockError:
         if isinstance(error, PermissionError) and os.geteuid() != self._user:
@@ -101,32 +103,46 @@ class Block:
         return False
 
 
-def fill(descriptor: Any, header: Header) -> None:
+def fill(descriptor: Any, header: Header, reserved_words: int | None = None) -> None:
     """Make a new file into a block. Its pages are reserved now: on a full tmpfs, a touch is a SIGBUS.
 
+    Registers past `reserved_words` get no pages, and whoever needs some must `reserve` them first.
     `descriptor` is a Descriptor or a number. Each call gets it whole, so that each checks it anew.
     """
-    if header.block_bytes > _LARGE:
+    size = header.block_bytes if reserved_words is None else header.offset + 8 * reserved_words
+    reserve(descriptor, 0, size, "a block")
+    if size < header.block_bytes:
+        os.ftruncate(descriptor, header.block_bytes)
+    os.pwrite(descriptor, pack(header), 0)
+
+
+def reserve(descriptor: Any, start: int, size: int, purpose: str) -> None:
+    """Give these bytes of a file their pages, or raise NoRoomError."""
+    if size > _LARGE:
         from shmcons.blocks.room import free_memory  # slow to import and to ask
 
-        if header.block_bytes > (free := free_memory()):  # the kernel would kill a process to make room
+        if size > (free := free_memory()):  # the kernel would kill a process to make room
             raise NoRoomError(
-                f"there is no room for a block of {header.block_bytes:,} bytes: the machine, or this "
+                f"there is no room for {purpose} of {size:,} bytes: the machine, or this "
                 f"process's cgroup, has {free:,} bytes of memory free"
             )
-    room = os.fstatvfs(descriptor)
+    room, owned = os.fstatvfs(descriptor), used_bytes(descriptor) if start else 0
     try:
-        if room.f_blocks and header.block_bytes > room.f_bavail * room.f_frsize:
+        if room.f_blocks and size > room.f_bavail * room.f_frsize + owned:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))  # without first taking all there is
-        os.posix_fallocate(descriptor, 0, header.block_bytes)
+        os.posix_fallocate(descriptor, start, size)
     except OSError as error:
         if error.errno not in _EXHAUSTED:
             raise
         raise NoRoomError(
-            f"{DIRECTORY} has no room for a block of {header.block_bytes:,} bytes ({error.strerror}); "
+            f"{DIRECTORY} has no room for {purpose} of {size:,} bytes ({error.strerror}); "
             "free some, or enlarge it (Docker: --shm-size)"
         ) from None
-    os.pwrite(descriptor, pack(header), 0)
+
+
+def used_bytes(descriptor: Any) -> int:
+    """What a file's pages take."""
+    return 512 * os.fstat(descriptor).st_blocks
 
 
 def attach(path: str, *, populate: bool = False) -> Block:

@@ -11,7 +11,7 @@ cdef class Descriptor:
     cpdef tuple status(self)
     cpdef bint try_lock(self, long start, long count) except -1
     cpdef unlock(self)
-    cpdef long lock_over(self, long byte) except -2
+    cpdef long lock_over(self, long start, long count) except -2
     cdef int control(self, int command, void *request) except -2
     cpdef void close(self) noexcept
 

@@ -20,7 +20,9 @@ _MAP_FIXED = 0x10
 _OFD_GETLK, _OFD_SETLK = 36, 37  # some builds of Python lack these names
 _FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
 _marks = itertools.count(1 << 61 | int.from_bytes(os.urandom(7), "little"))
-_mmap = ctypes.CDLL(None, use_errno=True).mmap
+_PUNCH_HOLE = 3  # FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE
+_libc = ctypes.CDLL(None, use_errno=True)
+_mmap = _libc.mmap
 _mmap.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long
 _mmap.restype = ctypes.c_void_p
 
@@ -81,10 +83,15 @@ class Descriptor:
     def unlock(self) -> None:
         self._control(_OFD_SETLK, fcntl.F_UNLCK, 0, 0)
 
-    def lock_over(self, byte: int) -> int:
-        """The count of another description's write lock over this byte, or -1 if there is none."""
-        kind, _, _, count, _ = _FLOCK.unpack(self._control(_OFD_GETLK, fcntl.F_RDLCK, byte, 1))
-        return -1 if kind == fcntl.F_UNLCK else int(count)
+    def lock_over(self, start: int, count: int) -> int:
+        """The count of another description's write lock over any of these bytes, or -1 if there is none."""
+        kind, _, _, theirs, _ = _FLOCK.unpack(self._control(_OFD_GETLK, fcntl.F_RDLCK, start, count))
+        return -1 if kind == fcntl.F_UNLCK else int(theirs)
+
+    def punch(self, start: int, count: int) -> None:
+        """Zero these bytes, and free the pages that lie wholly among them."""
+        if _libc.fallocate(self.fileno(), _PUNCH_HOLE, ctypes.c_long(start), ctypes.c_long(count)) < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
     def _control(self, command: int, kind: int, start: int, count: int) -> bytes:
         return fcntl.fcntl(self, command, _FLOCK.pack(kind, os.SEEK_SET, start, count, 0))

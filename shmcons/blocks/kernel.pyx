@@ -18,6 +18,7 @@ import os
 
 cdef extern from "fcntl.h":
     int F_DUPFD_CLOEXEC
+    int fallocate(int number, int mode, long start, long count)
 
 cdef extern from "Python.h":
     bytes PyUnicode_EncodeFSDefault(object text)
@@ -29,6 +30,7 @@ cdef extern from *:
 cdef enum:
     OFD_GETLK = 36
     OFD_SETLK = 37
+    PUNCH_HOLE = 3  # FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE
 
 cdef long long last_mark = 1 << 61 | int.from_bytes(os.urandom(7), "little")
 
@@ -89,10 +91,14 @@ cdef class Descriptor:
         cdef flock request = span(F_UNLCK, 0, 0)
         self.control(OFD_SETLK, &request)
 
-    cpdef long lock_over(self, long byte) except -2:
-        cdef flock request = span(F_RDLCK, byte, 1)
+    cpdef long lock_over(self, long start, long count) except -2:
+        cdef flock request = span(F_RDLCK, start, count)
         self.control(OFD_GETLK, &request)
         return -1 if request.l_type == F_UNLCK else request.l_len
+
+    def punch(self, long start, long count):
+        if fallocate(self.fileno(), PUNCH_HOLE, start, count) < 0:
+            PyErr_SetFromErrno(OSError)
 
     cdef int control(self, int command, void *request) except -2:
         # It keeps the GIL: a thread that lets go of that often, and only for a moment, starves the others.

@@ -7,6 +7,7 @@ description, which keeps it and its lock alive whatever descriptors the program 
 This module is compiled so that no signal handler runs inside it: a `with` block always gives its seat back.
 """
 
+import fcntl
 import os
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -18,6 +19,9 @@ from shmcons.errors import SeatError
 from shmcons.registers.port import Port
 
 _Result = TypeVar("_Result")
+
+SEAT_BYTES = 1 << 32
+"""Every seat is a byte below this. Locks on later bytes mean whatever their kind of block says."""
 
 SUPERSEDED = "a later call has taken over this seat"
 _RELEASED = "this call's seat has been given back"
@@ -44,15 +48,18 @@ class Claim:
         _claims.add(ref(self, _claims.discard))  # before there is anything that a child could share
 
     def take(self, seats: Iterable[int]) -> int | None:
-        """Hold the first of `seats` that is free, and return it. Never waits. A claim holds one seat."""
+        """Hold the first of `seats` that is free, and return it, beside any held already. Never waits."""
         for seat in seats:
             if self._lock(seat, 1):
                 return seat
         return None
 
-    def take_all(self) -> bool:
-        """Hold every seat at once, if none is held. `is_closing` then tells others from a full house."""
-        return self._lock(0, 0)
+    def take_all(self, count: int = 0) -> bool:
+        """Hold every seat at once, if none is held. `is_closing` then tells others from a full house.
+
+        `count` is SEAT_BYTES, or 0 for a lock with no end, which is all that earlier releases' monitors know.
+        """
+        return self._lock(0, count)
 
     def holds(self) -> bool:
         """Whether it has taken a seat, and has been neither released nor inherited. No system call."""
@@ -61,6 +68,14 @@ class Claim:
     def newest_port(self) -> Port:
         """Another port, which dies as `port` does, and also with SUPERSEDED at the next call of this."""
         return as_one_step(Claim._replace_newest, self)
+
+    def duplicate(self, lowest: int) -> int:
+        """A descriptor of the caller's own that shares this claim's locks. Forks keep it, and exec not."""
+        return fcntl.fcntl(self._descriptor, fcntl.F_DUPFD_CLOEXEC, lowest)
+
+    def leave(self) -> None:
+        """As `release`, except that the locks last until every duplicate is closed."""
+        self._let_go(_RELEASED)
 
     def release(self) -> None:
         as_one_step(Claim._give_back, self)
@@ -138,19 +153,31 @@ def with_claim(claim: Any, work: "Callable[..., _Result]", *arguments: Any) -> "
     return result
 
 
-def is_held(block: Block, seat: int) -> bool:
-    """Whether a live process, running or stopped, holds the seat."""
-    return _lock_over(block, seat) >= 0
+def remove_if_idle(block: Block) -> bool:
+    """Take the block's name away, unless a seat is held. Nobody can take one until the name is gone.
+
+    So a caller who takes a seat and then finds the name still there is safe from this for as long as it sits.
+    """
+    claim = Claim(block)
+    try:
+        return claim.take_all(SEAT_BYTES) and block.remove()
+    finally:
+        claim.release()
+
+
+def is_held(block: Block, seat: int, count: int = 1) -> bool:
+    """Whether a live process, running or stopped, holds the seat, or any of `count` from there on."""
+    return _lock_over(block, seat, count) >= 0
 
 
 def is_closing(block: Block) -> bool:
     """Whether one claim holds every seat, by `take_all`."""
-    return _lock_over(block, 0) == 0
+    return _lock_over(block, 0, 1) in (0, SEAT_BYTES)
 
 
-def _lock_over(block: Block, seat: int) -> int:
+def _lock_over(block: Block, seat: int, count: int) -> int:
     try:
-        return block.descriptor.lock_over(seat)
+        return block.descriptor.lock_over(seat, count)
     except OSError as error:
         raise block.failure("look at the seats of", error) from None
 

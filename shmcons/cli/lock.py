@@ -1,25 +1,33 @@
 """shmcons lock: run a command while holding a lease."""
 
 import argparse
+import os
 
-from shmcons.cli.supervise import add_arguments, give_up, supervise
+from shmcons.cli.supervise.front import dying_of_interrupts, supervise
+from shmcons.cli.supervise.options import add_arguments, command_of, give_up, timeout_of
 from shmcons.handles.cell import waiting
-from shmcons.handles.cell.plan import LEASE
-from shmcons.handles.lease.contender import Contender, Office
-from shmcons.handles.lease.handle import FROZEN_AFTER, SETTINGS
+from shmcons.handles.lease.contender import Contender
+from shmcons.handles.lease.handle import FROZEN_AFTER, open_office
+
+_SLOT = "SHMCONS_SLOT"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    summary = f"let N commands run at once, each with its own {_SLOT} from 0 to N - 1 (default: 1)"
+    parser.add_argument("--slots", type=int, metavar="N", help=summary)
     add_arguments(parser, FROZEN_AFTER)
 
 
+@dying_of_interrupts()
 def execute(options: argparse.Namespace) -> int:
-    limit = waiting.limit(options.timeout)
-    contender = Contender(Office(options.name, LEASE, SETTINGS, options.frozen_after))
+    command, limit = command_of(options), waiting.limit(timeout_of(options))
+    slots = 1 if options.slots is None else options.slots
+    contender = Contender(open_office(options.name, options.frozen_after, slots), limit)
     try:
-        waiting.wait(contender.look, limit)
-        if contender.tenure is None:
+        contender.wait()
+        if (tenure := contender.tenure) is None:
             return give_up(contender, options)
-        return supervise(options.command, contender.tenure)
+        keeps_outer_slot = options.slots is None and _SLOT in os.environ  # a plain lock within a slot's
+        return supervise(command, tenure, {} if keeps_outer_slot else {_SLOT: str(tenure.slot.number)})
     finally:
         contender.withdraw()

@@ -3,22 +3,24 @@
 import argparse
 
 from shmcons.cli.status import OK
-from shmcons.cli.supervise import add_arguments, give_up, supervise
-from shmcons.handles.cell import waiting
-from shmcons.handles.once import Call
+from shmcons.cli.supervise.front import dying_of_interrupts, supervise
+from shmcons.cli.supervise.options import add_arguments, command_of, give_up, timeout_of
+from shmcons.handles.once import OnceCall
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_arguments(parser, frozen_after=None)
 
 
+@dying_of_interrupts()
 def execute(options: argparse.Namespace) -> int:
-    call = Call(options.name, options.timeout, options.frozen_after, None)
+    command = command_of(options)
+    call = OnceCall(options.name, timeout_of(options), options.frozen_after, None)
     try:
-        while waiting.wait(call.look, call.time_left()):
+        while call.wait():
             if call.tenure is None:
                 return OK
-            if (status := supervise(options.command, call.tenure)) != OK:
+            if (status := supervise(command, call.tenure, {})) != OK:
                 return status
             call.publish(None)
         return give_up(call, options)

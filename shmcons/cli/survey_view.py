@@ -12,11 +12,14 @@ _LONGEST_VALUE = 60  # characters of a value in a table
 _MOST_DECISIONS = 20  # rows of a table; the JSON has them all
 
 
-def show_list(blocks: list[dict[str, Any]]) -> None:
+def show_list(blocks: list[dict[str, Any]], unlisted: dict[str, int]) -> None:
     """It shows no value, since one may be a secret."""
     print(f"{len(blocks):,} block{'' if len(blocks) == 1 else 's'}")
     if blocks:
         plain_table(["name", "kind", "seats", "held", "bytes", "state"], map(_row, blocks))
+    for key, count in unlisted.items():
+        if count:
+            print(f"{count:,} more {'belongs' if count == 1 else 'belong'} to {key.replace('_', ' ')}")
 
 
 def show_block(block: dict[str, Any], slot: int) -> None:
@@ -32,6 +35,9 @@ def show_block(block: dict[str, Any], slot: int) -> None:
         **({"value": _brief(block["value"])} if "value" in block else {}),
     }
     plain_table(["header", ""], ([key, str(value)] for key, value in facts.items()))
+    if "slots" in settings and block.get("holders"):
+        keys = "slot", "pid", "token", "last_beat"
+        plain_table(["slot", "pid", "token", "last beat, s ago"], map(itemgetter(*keys), block["holders"]))
     if block.get("decisions"):
         _show_decisions(block["decisions"], slot)
     if "progress" in block:

@@ -12,15 +12,17 @@ from typing import Any, TypeVar, overload
 from shmcons.errors import Error
 from shmcons.handles.agreement.plan import wanted_settings
 from shmcons.handles.cell import waiting
-from shmcons.handles.cell.native import monotonic_ns
 from shmcons.handles.cell.plan import ONCE
-from shmcons.handles.lease.contender import Contender, Office
-from shmcons.handles.lease.record import RESULT
+from shmcons.handles.lease import results
+from shmcons.handles.lease.contender import Contender
+from shmcons.handles.lease.office import Office
+from shmcons.handles.unpatched import thread
 from shmcons.handles.values import encode
 
 T = TypeVar("T")
 
-_enclosing: ContextVar[tuple["Call", ...]] = ContextVar("shmcons.once", default=())
+_enclosing: ContextVar[tuple["OnceCall", ...]] = ContextVar("shmcons.once", default=())
+"""The calls that this code started within. A task inherits them, whether or not they wait for it."""
 
 
 def once(
@@ -39,10 +41,10 @@ def once(
     if iscoroutinefunction(function):
         raise TypeError("once cannot run an async function; use once_async")
     _require_callable(function)
-    call, outer = Call(name, timeout, frozen_after, max_bytes), _enclosing.get()
+    call, outer = OnceCall(name, timeout, frozen_after, max_bytes), _enclosing.get()
     try:
         _enclosing.set((*outer, call))
-        while call.must_run(waiting.wait(call.look, call.time_left())):
+        while call.must_run(call.wait()):
             call.publish(_run(function))
         return call.result  # type: ignore[no-any-return]
     finally:
@@ -78,11 +80,11 @@ async def once_async(
 ) -> Any:
     """As `once`, for asyncio. An async function runs in the loop, and any other in a thread."""
     _require_callable(function)
-    call, outer = Call(name, timeout, frozen_after, max_bytes), _enclosing.get()
+    call, outer = OnceCall(name, timeout, frozen_after, max_bytes), _enclosing.get()
     try:
         _enclosing.set((*outer, call))
-        while call.must_run(await waiting.wait_async(call.look, call.time_left())):
-            call.publish(await _run_async(function))
+        while call.must_run(await call.wait_async()):
+            call.publish(await _run_async(function, call))
         return call.result
     finally:
         call.withdraw()
@@ -94,41 +96,79 @@ def _require_callable(function: object) -> None:
         raise TypeError(f"once needs a function to call, not {type(function).__name__}")
 
 
-class Call(Contender):
+class OnceCall(Contender):
     def __init__(
         self, name: str, timeout: float | None, frozen_after: float | None, max_bytes: int | None
     ) -> None:
-        self.limit, self.began = waiting.limit(timeout), monotonic_ns()
-        super().__init__(Office(name, ONCE, wanted_settings(None, None, max_bytes, None), frozen_after))
+        limit, wanted = waiting.limit(timeout), wanted_settings(None, None, max_bytes, None)
+        super().__init__(Office(name, ONCE, wanted, frozen_after), limit)
+        self.threads = {thread.get_ident()}
+        """Those that this call or its function is using."""
+        self.task: Any = None
 
-    def time_left(self) -> float:
-        return self.limit - (monotonic_ns() - self.began) / 1e9
+    async def wait_async(self) -> bool:
+        import asyncio  # only its users pay for it
+
+        self.task = asyncio.current_task()
+        if self.look() is None:  # a result needs no line
+            return True
+        if self._runs_within():
+            self.line = object()  # one of its own, since only its own looks can find a deadlock
+        return await super().wait_async()
 
     def look(self) -> waiting.Nap | None:
-        nap, holder = super().look(), self.holder
-        if nap and holder and any(outer.is_at(holder.presence) for outer in _enclosing.get()):
+        nap = super().look()
+        if nap and (outer := self._runs_within()) and self._holds_up(outer):
             raise Error(f"once({self.office.name!r}) would wait for ever, for a call that it lies within")
         return nap
 
     def is_at(self, presence: int) -> bool:
         """Whether the holder with this presence is this call, and not its original in a parent process."""
         tenure = self.tenure
-        return tenure is not None and tenure.presence == presence and tenure.presence_claim.holds()
+        return tenure is not None and tenure.presence == presence and tenure.claim.holds()
 
     def must_run(self, in_time: bool) -> bool:
         if not in_time:
-            raise self.timed_out(self.limit)
+            raise self.timed_out()
+        if self.tenure is not None:
+            results.reserve_room(self.tenure)
         return self.tenure is not None
 
     def publish(self, value: Any) -> None:
         """And withdraw. The next look finds this result, or whatever has come in its place."""
         tenure = self.tenure
         assert tenure is not None
-        view = tenure.view
-        data = RESULT + encode(value, view.plan.max_bytes)
-        if tenure.loss() is None:
-            view.protocol.compare_and_set(tenure.seat_claim.port, tenure.seat, tenure.version, data)
+        results.publish(tenure, encode(value, tenure.slot.plan.max_bytes))
         self.withdraw()
+
+    def withdraw(self) -> None:
+        try:
+            if self.tenure is not None and self.tenure.version:
+                results.free_room(self.tenure)
+        finally:
+            super().withdraw()
+
+    def _runs_within(self) -> "OnceCall | None":
+        """The holder that the last look found, if this code started within that call."""
+        calls = (outer for outer in _enclosing.get() for each in self.holders if outer.is_at(each.presence))
+        return next(calls, None)
+
+    def _holds_up(self, outer: "OnceCall") -> bool:
+        """Whether `outer` certainly cannot go on while this call waits."""
+        if thread.get_ident() not in outer.threads:
+            return False
+        shares_a_loop = self.task and outer.task and self.task.get_loop() is outer.task.get_loop()
+        return _awaits(outer.task, self.task) if shares_a_loop else True
+
+
+def _awaits(task: Any, other: Any) -> bool:
+    """Whether `task` is `other`, or awaits it directly or through `gather`. asyncio has no public way."""
+    pending, seen = [task], set()
+    while pending and other not in seen:
+        if (future := pending.pop()) is not None and future not in seen:
+            seen.add(future)
+            pending += [getattr(future, "_fut_waiter", None), *getattr(future, "_children", ())]
+    return other in seen
 
 
 def _run(function: Callable[[], Any]) -> Any:
@@ -139,8 +179,15 @@ def _run(function: Callable[[], Any]) -> Any:
     return value
 
 
-async def _run_async(function: Callable[[], Any]) -> Any:
+async def _run_async(function: Callable[[], Any], call: OnceCall) -> Any:
     import asyncio  # only its users pay for it
 
-    value = function() if iscoroutinefunction(function) else await asyncio.to_thread(function)
+    def in_thread() -> Any:
+        try:
+            call.threads.add(thread.get_ident())
+            return function()
+        finally:
+            call.threads.discard(thread.get_ident())
+
+    value = function() if iscoroutinefunction(function) else await asyncio.to_thread(in_thread)
     return await value if isawaitable(value) else value

@@ -14,9 +14,9 @@ from shmcons.handles.cell import plan
 name = pytest.fixture(fresh_name)
 
 
-def restore(kind, name):
+def restore(kind, name, folder="cell_format_1"):
     with open(os.open(file_of(name), os.O_CREAT | os.O_WRONLY, 0o600), "wb") as file:
-        file.write(gzip.decompress((Path(__file__).with_name("cell_format_1") / f"{kind}.gz").read_bytes()))
+        file.write(gzip.decompress((Path(__file__).with_name(folder) / f"{kind}.gz").read_bytes()))
 
 
 def test_a_cell_keeps_its_value_and_its_dead_writers_draft(name, monkeypatch):
@@ -47,6 +47,37 @@ def test_a_lease_keeps_its_token(name):
 def test_a_once_keeps_its_result(name):
     restore("once", name)
     assert once(name, lambda: "again") == {"path": "/data"}
+
+
+def test_a_lease_keeps_the_token_of_each_slot(name):
+    restore("slots", name, "cell_format_2")
+    with Lease(name, slots=3) as lease:
+        assert [lease.acquire(timeout=0).token - (1 << 60) for _ in range(3)] == [2, 12, 22]
+
+
+@pytest.mark.parametrize(("kind", "result"), [("short", {"path": "/data"}), ("long", "é" * 100)])
+def test_a_once_keeps_a_result_in_its_record_or_apart(name, kind, result):
+    restore(kind, name, "cell_format_2")
+    assert once(name, lambda: "again") == result
+
+
+def test_an_unfinished_once_of_the_first_format_takes_a_long_result(name):
+    restore("once", name)
+    header = open_named(name).header
+    file_of(name).unlink()
+    open_named(name, lambda: (header.settings, header.words))
+    assert once(name, lambda: "x" * 4096) == "x" * 4096 == once(name, lambda: "again")
+
+
+def test_a_new_lease_of_one_slot_is_one_that_earlier_releases_can_open(name):
+    restore("lease", name)
+    stored = open_named(name).header
+    file_of(name).unlink()
+    Lease(name)
+    assert (open_named(name).header.settings, open_named(name).header.words) == (
+        stored.settings,
+        stored.words,
+    )
 
 
 @pytest.mark.parametrize("change", [{"new": 1}, {"procs": 2}, {"constants": {"rounds": 128}}], ids=str)

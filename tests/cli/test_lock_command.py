@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 from agreement_support import file_of, fresh_name, fresh_names
-from cell_support import holder, state_of, stop
+from cell_support import has_ended, holder, state_of, stop
 from support import COMMAND, command, command_json, eventually, refusal
 
 from shmcons import Cell, Lease, once
@@ -24,18 +24,12 @@ name, names = pytest.fixture(fresh_name), pytest.fixture(fresh_names)
 def locking(name, script, *flags, verb="lock"):
     """The wrapper, and the first line that its shell script prints."""
     line = [*COMMAND, verb, name, *flags, "--", "sh", "-c", script]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as wrapper:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(line, text=True, start_new_session=True, **pipes) as wrapper:
         try:
             yield wrapper, wrapper.stdout.readline().strip()
         finally:
             wrapper.kill()
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_the_command_gets_its_token_arguments_and_input_and_gives_its_status(name):

@@ -1,5 +1,7 @@
 import asyncio
 import ctypes
+import gc
+import itertools
 import json
 import os
 import pickle
@@ -14,11 +16,11 @@ from contextlib import ExitStack
 import pytest
 from agreement_support import Child, file_of, fresh_name, python, resources, together
 from cell_support import add_one, state_of
-from support import ROOT
+from support import ROOT, eventually
 
 from shmcons import Agreement, BlockError, Cell, IncompleteError, Lease, SeatError
 from shmcons.blocks.named import open_named
-from shmcons.blocks.seats import Claim
+from shmcons.blocks.seats import SEAT_BYTES, Claim
 from shmcons.handles.cell import waiting
 from shmcons.handles.cell.plan import plan_of
 from shmcons.registers.port import Port
@@ -123,6 +125,42 @@ def test_a_reader_never_sees_a_mixture(name):
             assert value == bytes([version % 256]) * 4096
 
 
+@pytest.mark.parametrize("procs", [1, 4], ids=["no seat to spare", "spare seats"])
+def test_a_busy_writer_of_a_large_value_does_not_starve_a_reader(name, procs):
+    size = 2 << 20
+    cell = Cell(name, b"", procs=procs, max_bytes=size)
+    cell.compare_and_set(0, bytes([1]) * size)
+    values = [bytes([each]) * size for each in range(3)]
+
+    def write():
+        for version in itertools.count(1):
+            cell.compare_and_set(version, values[(version + 1) % 3])
+
+    with Child(write):
+        cell.wait(1)
+        overtaken = []
+        for _ in range(20):
+            before = cell._store.version()
+            version, value = cell.get()
+            assert value == values[version % 3]
+            overtaken.append(version - before)
+    assert sorted(overtaken)[15] <= 12  # a few reads may lose the processor for any number of writes
+
+
+@pytest.mark.parametrize("procs", [1, 4], ids=["no seat to spare", "spare seats"])
+def test_a_frozen_readers_pin_costs_a_writer_one_wait_at_most(name, monkeypatch, procs):
+    naps, value = [], bytes(10_000)
+    cell = Cell(name, b"", procs=procs, max_bytes=len(value))
+    monkeypatch.setattr(waiting, "_poll", lambda _: naps.append(cell.get()[0]) or 0.005)
+    cell.compare_and_set(0, value)
+    with Claim(open_named(name)) as others:
+        stamp_of_version_1 = 2 * procs
+        others.take([1]), others.take([SEAT_BYTES + (stamp_of_version_1 << 16)])
+        assert all(cell.compare_and_set(version, value) for version in range(1, 9))
+        assert state_of(name)["held_seats"] == ([0, 1] if procs == 1 else [1, 2])
+    assert set(naps) == ({2} if procs == 1 else set())
+
+
 def test_idle_handles_lock_nobody_out(name):
     cells = [Cell(name, procs=2, timeout=0) for _ in range(20)]
     assert [cell.update(add_one) for cell in cells] == list(range(1, 21))
@@ -190,6 +228,17 @@ def test_wait_returns_once_the_version_differs(name, monkeypatch):
     with Child(lambda: (time.sleep(0.3), cell.update(add_one))):
         assert cell.wait(0) == (1, 1)
     assert len(looks) <= 4  # it slept, and did not poll
+
+
+@pytest.mark.parametrize("in_a_loop", [False, True])
+def test_a_wait_that_has_timed_out_keeps_nothing_after_close(name, monkeypatch, in_a_loop):
+    monkeypatch.setattr(waiting, "_LONGEST_NAP", 600)
+    before, held = set(os.listdir("/proc/self/task")), resources()
+    with Cell(name) as cell, pytest.raises(TimeoutError):
+        asyncio.run(cell.wait_async(0, timeout=0.01)) if in_a_loop else cell.wait(0, timeout=0.01)
+    eventually(lambda: set(os.listdir("/proc/self/task")) <= before)
+    gc.collect()  # the time-out's traceback
+    assert resources() <= held
 
 
 def test_closing_ends_a_wait(name):

@@ -14,7 +14,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 from agreement_support import Child, before_line, file_of, fresh_name, struck_at
-from cell_support import Flag, add_one, state_of
+from cell_support import STRIDE, Flag, add_one, state_of
 from support import ROOT, copy_unbuilt, needs_gil
 
 from shmcons import BlockError, Cell, Error, Lease, once
@@ -24,8 +24,6 @@ from shmcons.registers.port import ENGINE, Port
 
 name = pytest.fixture(fresh_name)
 compiled = pytest.mark.skipif(ENGINE != "compiled", reason="a handler can run inside interpreted clean-up")
-
-STRIDE = 1 if ENGINE == "compiled" else 13  # interpreted calls have thousands of lines
 
 
 def each_line(attempt, name):

@@ -230,7 +230,7 @@ def test_green_threads_wait_in_turn_and_a_busy_one_still_beats(name, order, patc
         with lease.acquire() as term:
             ages = [0]
             while ages[-1] >= max(ages):  # never yields, and ends at the first new beat
-                ages.append(describe(lease._office.view().block)["holder"]["last_beat"])
+                ages.append(describe(lease._office.slots().block)["holder"]["last_beat"])
         print(*log)
     """
     try:

@@ -1,12 +1,13 @@
 import asyncio
+import itertools
 import os
 import signal
 import time
 from contextlib import contextmanager
 
 import pytest
-from agreement_support import Child, file_of, fresh_name, together
-from cell_support import Flag, state_of, stop
+from agreement_support import Child, file_of, fresh_name, struck_at, together
+from cell_support import STRIDE, Flag, state_of, stop, wait_until_asleep
 
 from shmcons import Error, once, once_async, remove
 
@@ -133,6 +134,83 @@ def test_a_cancelled_runner_hands_over(name):
 
     assert asyncio.run(main()) == "second"
     assert state_of(name)["held_seats"] == []
+
+
+@pytest.mark.parametrize("awaits", ["directly", "a task", "later"])
+def test_an_async_function_that_awaits_itself_is_told(name, monkeypatch, awaits):
+    monkeypatch.setattr("shmcons.handles.cell.waiting._LONGEST_NAP", 0.02)
+
+    async def function():
+        await asyncio.sleep(0)  # the other caller gets in line
+        inner = once_async(name, never)
+        if awaits != "directly":
+            inner = asyncio.create_task(inner)
+        await asyncio.sleep(0.01 * (awaits == "later"))
+        await inner
+
+    async def main():
+        calls = once_async(name, function), once_async(name, lambda: "second")
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    error, result = asyncio.run(main())
+    assert "would wait for ever" in str(error) and result == "second"
+
+
+def test_a_task_that_the_function_only_starts_gets_the_result(name):
+    tasks = []
+
+    async def function():
+        tasks.append(asyncio.create_task(once_async(name, never)))
+        await asyncio.sleep(0.01)
+        return "result"
+
+    async def main():
+        return await once_async(name, function), await tasks[0]
+
+    assert asyncio.run(main()) == ("result", "result")
+
+
+def used_bytes(name):
+    return 512 * file_of(name).stat().st_blocks
+
+
+@pytest.mark.parametrize("length", [1, 4000, 300_000])
+def test_a_name_takes_room_for_one_result_and_keeps_only_what_that_needs(name, length):
+    def function():
+        assert 1_000_000 < used_bytes(name) < 1_020_000
+        return "x" * length
+
+    assert once(name, function, max_bytes=1_000_000) == once(name, never) == "x" * length
+    assert used_bytes(name) <= 12_288 + length
+
+
+def test_a_deposed_runner_frees_its_room_and_spoils_no_long_result(name):
+    with runner(name, frozen_after=0.02, max_bytes=100_000) as (child, finish):
+        stop(child)
+        assert once(name, lambda: "second" * 100) == "second" * 100
+        finish.set()
+        assert child.result() == "second" * 100
+    assert used_bytes(name) <= 16_384
+
+
+def test_a_long_result_is_whole_wherever_its_runner_is_killed(name):
+    results = set()
+    for line in itertools.count(1, 2 * STRIDE):
+        remove(name)
+        with struck_at(line, signal.SIGKILL, lambda: once(name, lambda: "a" * 100)) as child:
+            if not child.was_struck():
+                break
+        results.add((once(name, lambda: "b" * 80, timeout=0), once(name, never)))
+    assert results == {("a" * 100,) * 2, ("b" * 80,) * 2}
+
+
+def test_a_waiter_gets_a_result_that_was_removed_while_it_slept(name):
+    with runner(name) as (child, finish), Child(lambda: once(name, never)) as waiter:
+        wait_until_asleep(waiter)
+        stop(waiter)
+        finish.set()
+        assert child.result() == "first" and remove(name, if_idle=True)
+        assert waiter.result() == "first"
 
 
 def test_a_removed_result_is_made_again(name):

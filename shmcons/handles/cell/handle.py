@@ -61,7 +61,7 @@ class Cell(Generic[T]):
         self._store: Store | None = store
 
     def get(self) -> tuple[int, T]:
-        """The version, and a copy of the value. It takes no seat and never waits."""
+        """The version, and a copy of the value. It takes no seat, and waits for no other process."""
         return (self._store or _closed()).get()
 
     def compare_and_set(self, version: int, new: T) -> bool:
@@ -119,12 +119,7 @@ class Cell(Generic[T]):
         return f"<Cell {self._header.name!r}{'' if self._store else ', closed'}>"
 
     def _look(self, version: int) -> waiting.Nap | None:
-        store = self._store or _closed()
-        if store.version() != version:
-            return None
-        return waiting.Nap(
-            event=(self._header.id, version), block_until=partial(store.sleep_through, version)
-        )
+        return (self._store or _closed()).nap_through(version)
 
     def _unchanged(self, version: int, timeout: Any) -> TimeoutError:
         return TimeoutError(f"cell {self._header.name!r} stayed at version {version} for {timeout} s")

@@ -3,32 +3,29 @@ cimport cython
 from shmcons.registers.port cimport Port
 
 
-cdef extern from "pthread.h" nogil:
-    ctypedef unsigned long pthread_t
-
 cdef struct Rhythm:
     long *word
     long period
-    int stopping
+    Rhythm *next
+    Rhythm **link  # the pointer that leads here, or NULL off the list
 
 
 @cython.final
-cdef class Bell:
+cdef class Futex:
     cdef Port port
 
     cpdef void ring(self) noexcept
+    cpdef unsigned int ticket(self) noexcept
+    cpdef void wake(self, int count) noexcept
 
 
 @cython.final
 cdef class Pulse:
     cdef Port port
     cdef Rhythm rhythm
-    cdef pthread_t thread
-    cdef int pid
-    cdef bint beating
+    cdef long pid
 
     cpdef void stop(self) noexcept
-    cdef void halt(self) noexcept
 
 
 cpdef long own_pid() noexcept

@@ -1,18 +1,21 @@
-"""Clocks, a bell and a pulse. They say when to look or to try, and never what is decided.
+"""Clocks, a futex and a pulse. They say when to look or to try, and never what is decided.
 
 This is the interpreted twin of native.pyx, which replaces it in a built package. The one difference that
 matters is that this pulse needs the GIL, so here a long call into C can look like a freeze.
 """
 
 import ctypes
+import errno
 import os
 import signal
 from typing import Any
 
 from shmcons.handles.unpatched import thread, time
 
+EVERYONE = 2**31 - 1
+
 _SYS_FUTEX, _FUTEX_WAIT, _FUTEX_WAKE = 202, 0, 1  # on x86-64, the interpreted engine's only machine
-_syscall = ctypes.CDLL(None).syscall
+_syscall = ctypes.CDLL(None, use_errno=True).syscall
 
 
 def own_pid() -> int:
@@ -28,39 +31,57 @@ def wall_ns() -> int:
     return time.time_ns()
 
 
-class Bell:
-    """A shared word on which any number of processes sleep, until one rings."""
+class Futex:
+    """A shared word on which any number of processes sleep, until one wakes them. A *ticket* is its value.
+
+    A cell's waiters `ask` and its writers `ring`, so that a write that nobody awaits makes no system call.
+    A lease's waiters take the `ticket` before they look, and its holders `wake`.
+    """
 
     def __init__(self, word: memoryview) -> None:
         self._word = word.cast("q")
         self._address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(word)))
 
+    def sleep(self, ticket: int, seconds: float) -> bool:
+        """Whether it was woken. It is at once, if the word no longer holds the ticket."""
+        span = (ctypes.c_long * 2)(*divmod(int(seconds * 1e9), 10**9))
+        failed = _syscall(_SYS_FUTEX, self._address, _FUTEX_WAIT, ctypes.c_uint(ticket), span)
+        return not failed or ctypes.get_errno() == errno.EAGAIN
+
     def ask(self, ticket: int) -> None:
         """Have the next `ring` wake the sleepers. A ticket is from 1 to 2**31 - 1."""
         self._word[0] = ticket
-
-    def sleep(self, ticket: int, nanoseconds: int) -> None:
-        """Returns at once if the bell has rung since `ask`."""
-        span = (ctypes.c_long * 2)(*divmod(nanoseconds, 10**9))
-        _syscall(_SYS_FUTEX, self._address, _FUTEX_WAIT, ticket, span)
 
     def ring(self) -> None:
         """One load, unless somebody has asked."""
         if self._word[0] != 0:
             self._word[0] = 0
-            _syscall(_SYS_FUTEX, self._address, _FUTEX_WAKE, 2**31 - 1)
+            _syscall(_SYS_FUTEX, self._address, _FUTEX_WAKE, EVERYONE)
+
+    def ticket(self) -> int:
+        return self._word[0] & 0xFFFF_FFFF
+
+    def wake(self, count: int) -> None:
+        """Wake that many, and void the tickets of those who are about to sleep."""
+        self._word[0] = (self.ticket() + 1) & 0xFFFF_FFFF
+        _syscall(_SYS_FUTEX, self._address, _FUTEX_WAKE, count)
 
 
 class Pulse:
     """Stores the time in a word: now, and from `start` to `stop` every `period` nanoseconds.
 
-    It beats from a real thread, and only in the process that made it.
+    It beats from a real thread, and only in the process that made it. Compiled, all of a process's pulses
+    share one thread, which outlasts the last of them by one period. So a short term starts and joins none.
     """
 
     def __init__(self, word: memoryview, period: int) -> None:
         self._word, self._period, self._pid = word.cast("q"), period, os.getpid()
         self._running: Any = None
         self._word[0] = monotonic_ns()
+
+    def copy(self) -> "Pulse":
+        """One with the same word and period, for a forked child."""
+        return Pulse(self._word.cast("B"), self._period)
 
     def start(self) -> None:
         if self._running is None and self._pid == os.getpid():

@@ -1,20 +1,30 @@
 cimport cython
 
+from shmcons.blocks.kernel cimport Descriptor
 from shmcons.blocks.seats cimport Claim
-from shmcons.handles.cell.native cimport Bell, own_pid
+from shmcons.handles.cell.native cimport Futex, own_pid
 from shmcons.handles.values cimport decode, encode
 from shmcons.protocols.values.cell.protocol cimport CellProtocol
 from shmcons.registers.port cimport Port
 
-cdef long _CALLS_BETWEEN_TRIES
+cdef long _CALLS_BETWEEN_TRIES, _LARGE, _PINS, _STAMPS
+
+cdef long _first_pin(long stamp) except -1
+@cython.locals(byte=long)
+cdef _move_pin(Descriptor pin, long first)
 
 
-cdef class View:
+cdef class Slot:
+    cdef readonly long number, origin
     cdef readonly object block, plan
     cdef readonly Port port
     cdef readonly CellProtocol protocol
 
     cpdef long version(self) except -1
+    @cython.locals(seats=long, stamp=long, pin=Descriptor, data=bytes)
+    cpdef tuple read(self)
+    cdef bint is_pinned(self, long seat, long version) except -1
+    cdef bint _is_large(self, long seat, long version) except -1
 
 
 @cython.final
@@ -25,11 +35,12 @@ cdef class Seat:
 
 
 @cython.final
-cdef class Store(View):
+cdef class Store(Slot):
     cdef readonly double timeout
     cdef long max_bytes, keepable, unkept_calls
     cdef bytes default
-    cdef Bell bell
+    cdef Futex bell
+    cdef bint has_waited
     cdef list kept
 
     cpdef tuple get(self)
@@ -39,3 +50,5 @@ cdef class Store(View):
     cpdef update(self, function)
     @cython.locals(seat=Seat)
     cdef Seat _kept_seat(self)
+    @cython.locals(other=Seat, number=long)
+    cdef Seat _spare_reader(self, Seat seat, long version)

@@ -1,41 +1,100 @@
 """A cell's protocol on its block. Compiled, since a whole update takes less than a few Python calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from shmcons.blocks.block import Block
-from shmcons.blocks.seats import Claim
-from shmcons.errors import SeatError
-from shmcons.handles.cell.native import Bell, own_pid
+from shmcons.blocks.kernel import Descriptor
+from shmcons.blocks.seats import SEAT_BYTES, Claim, is_held
+from shmcons.errors import BlockError, SeatError
+from shmcons.handles.cell.native import Futex, own_pid
 from shmcons.handles.cell.plan import CellPlan
 from shmcons.handles.cell.waiting import Nap, wait
 from shmcons.handles.values import decode, encode
 from shmcons.registers.port import Port
 
 _CALLS_BETWEEN_TRIES = 256  # for a seat to keep, when all of those are taken
-_LONGEST_SLEEP_NS = 5 * 10**9
+_LARGE = 8192  # bytes; a shorter value is copied about as fast as it could be pinned
+_PINS = 1 << 16  # for each stamp, so that as many readers can pin it at once
+_STAMPS = 1 << 40  # after which their pins repeat
+_PATIENCE, _PATIENCE_A_BYTE = 0.01, 2e-8  # seconds; several times what a running reader needs for a copy
 
 
-class View:
-    """Reads need no seat and store nothing, so threads and forks share one port."""
+class Slot:
+    """One cell's registers. Reads need no seat and store nothing, so threads and forks share one port.
 
-    def __init__(self, block: Block, plan: CellPlan) -> None:
-        self.block, self.plan = block, plan
-        self.port, self.protocol = Port(block.registers), plan.protocol
+    A seat's second write after a version lands on that version's buffer, so a writer that is faster than
+    a reader could spoil every copy. A reader of a large value that has lost one copy therefore *pins* the
+    version that it copies next, with a lock on a byte past the seats. A pin is only a request: the protocol
+    still checks the copy.
+    """
+
+    def __init__(self, block: Block, plan: CellPlan, number: int = 0) -> None:
+        self.block, self.plan, self.number = block, plan, number
+        self.origin = number * plan.layout.words
+        self.port, self.protocol = Port(block.registers[8 * self.origin :]), plan.protocol
 
     def version(self) -> int:
         return self.protocol.latest(self.port) // self.protocol.seats
 
-    def signal_word(self, index: int) -> memoryview:
-        start = 8 * (self.plan.signals + index)
+    def word(self, address: int) -> memoryview:
+        start = 8 * (self.origin + address)
         return self.block.registers[start : start + 8]
+
+    def read(self) -> tuple[int, bytes]:
+        """The protocol's `get`, with a pin before each further copy of a large value."""
+        seats, pin = self.protocol.seats, None
+        stamp = self.protocol.latest(self.port)
+        data = self.protocol.copy(self.port, stamp)
+        while data is None:
+            if pin is None and self.protocol.max_bytes > _LARGE:
+                pin = self._new_pin()
+            stamp = self.protocol.later_than(self.port, stamp // seats)
+            if pin is not None and self._is_large(stamp % seats, stamp // seats):
+                _move_pin(pin, _first_pin(stamp))
+                if self.protocol.latest(self.port) != stamp:  # the write that spoils it may have begun
+                    continue
+            data = self.protocol.copy(self.port, stamp)
+        return stamp // seats, data
+
+    def is_pinned(self, seat: int, version: int) -> bool:
+        """Whether a reader is copying the buffer in which this seat would draft this version."""
+        if not self._is_large(seat, version):
+            return False
+        stamp = self.protocol.version_in(self.port, seat, version) * self.protocol.seats + seat
+        try:
+            return is_held(self.block, _first_pin(stamp), _PINS)
+        except BlockError:  # no descriptor is to be had, and a kept seat needs none
+            return False
+
+    def _is_large(self, seat: int, version: int) -> bool:
+        return self.protocol.length_in(self.port, seat, version) > _LARGE
+
+    def _new_pin(self) -> Descriptor | None:
+        try:
+            return self.block.reopen(Descriptor())  # dropping it takes the pin away
+        except BlockError:
+            return None
+
+
+def _first_pin(stamp: int) -> int:
+    return SEAT_BYTES + stamp % _STAMPS * _PINS
+
+
+def _move_pin(pin: Descriptor, first: int) -> None:
+    if pin.is_ours():
+        pin.unlock()
+        for byte in range(first, first + _PINS):
+            if pin.try_lock(byte, 1):
+                break
 
 
 class Seat:
     def __init__(self, block: Block) -> None:
         self.pid, self.claim, self.number = own_pid(), Claim(block), -1
 
-    def take(self, seats: range) -> Nap | None:
+    def take(self, seats: Iterable[int]) -> Nap | None:
         number = self.claim.take(seats)
         if number is None:
             return Nap()
@@ -43,25 +102,25 @@ class Seat:
         return None
 
 
-class Store(View):
+class Store(Slot):
     """Claiming a seat costs many updates, so a store keeps one between calls, if it can."""
 
     def __init__(self, block: Block, plan: CellPlan, timeout: float) -> None:
-        View.__init__(self, block, plan)
+        Slot.__init__(self, block, plan)
         self.timeout, self.max_bytes, self.keepable = timeout, plan.max_bytes, plan.keepable
         self.default = plan.default
-        self.bell = Bell(self.signal_word(0))
+        self.bell, self.has_waited = Futex(self.word(plan.bell)), False
         self.unkept_calls = 0
         # A call takes the seat out of this list in one step. So no thread or handler shares it.
         self.kept: list[Seat] = []
 
     def get(self) -> tuple[int, Any]:
-        version, data = self.protocol.get(self.port)
+        version, data = self.read()
         return version, decode(data if version else self.default)
 
     def update(self, function: Callable[[Any], Any]) -> Any:
         while True:
-            version, data = self.protocol.get(self.port)
+            version, data = self.read()
             value = function(decode(data if version else self.default))
             if self.compare_and_set(version, encode(value, self.max_bytes)):
                 return value
@@ -75,6 +134,8 @@ class Store(View):
                     return False
                 seat = Seat(self.block)
                 self._sit(seat)
+            if self.max_bytes >= _LARGE and self.is_pinned(seat.number, version + 1):
+                seat = self._spare_reader(seat, version + 1)
             won = self.protocol.compare_and_set(seat.claim.port, seat.number, version, data)
             self.bell.ring()  # even after a loss, which may have completed a dead writer's version
             if seat.number < self.keepable and not self.kept:
@@ -88,16 +149,23 @@ class Store(View):
             raise
         return won
 
-    def sleep_through(self, version: int) -> None:
-        """Block this thread for a while, or until a writer rings. A ring can be missed, so look again."""
-        ticket = 1 + version % 0x7FFF_FFFF
-        self.bell.ask(ticket)
-        if self.version() == version:
-            self.bell.sleep(ticket, _LONGEST_SLEEP_NS)
+    def nap_through(self, version: int) -> Nap | None:
+        """None if the cell is at another version. Otherwise a nap that the next write ends."""
+        if self.version() != version:
+            return None
+        self.has_waited = True
+        return Nap(event=(self.block.header.id, version), sleep=partial(self._sleep_through, version))
 
     def close(self) -> None:
         self.keepable = 0
         self.kept.clear()  # dropping a claim frees its seat
+        if self.has_waited:
+            self.bell.ring()  # for any thread of ours that still sleeps
+
+    def _sleep_through(self, version: int, seconds: float) -> bool:
+        ticket = 1 + version % 0x7FFF_FFFF
+        self.bell.ask(ticket)
+        return self.version() != version or not self.keepable or self.bell.sleep(ticket, seconds)
 
     def _kept_seat(self) -> Seat | None:
         try:
@@ -105,6 +173,23 @@ class Store(View):
         except IndexError:
             return None
         return seat if seat.pid == own_pid() else None  # a fork made by C code runs none of Python's hooks
+
+    def _spare_reader(self, seat: Seat, version: int) -> Seat:
+        """A free seat whose buffer nobody has pinned; failing that the same one, after a short wait.
+
+        The write then replaces the pinned version, so a frozen reader costs at most one such wait.
+        """
+        other = Seat(self.block)
+        for number in range(self.protocol.seats):
+            if not self.is_pinned(number, version) and other.take([number]) is None:
+                seat.claim.release()
+                return other
+        patience = _PATIENCE + _PATIENCE_A_BYTE * self.protocol.length_in(self.port, seat.number, version)
+        wait(partial(self._nap_while_pinned, seat.number, version), min(patience, self.timeout))
+        return seat
+
+    def _nap_while_pinned(self, seat: int, version: int) -> Nap | None:
+        return Nap() if self.is_pinned(seat, version) else None
 
     def _sit(self, seat: Seat) -> None:
         every = range(self.protocol.seats)

@@ -1,40 +1,49 @@
 """A lease that unrelated processes contend for, knowing only its name."""
 
 from collections.abc import Coroutine, Generator
-from contextlib import suppress
 from typing import Any
 
 from shmcons.arguments import whole
+from shmcons.blocks.seats import remove_if_idle
 from shmcons.errors import MissingBlockError
 from shmcons.handles.cell import waiting
-from shmcons.handles.cell.plan import LEASE, open_block
-from shmcons.handles.lease.contender import Contender, Office
+from shmcons.handles.cell.plan import LEASE, MAX_SLOTS, open_block
+from shmcons.handles.lease.contender import Contender
+from shmcons.handles.lease.office import Office
 from shmcons.handles.lease.term import Term, end_tenures_of
 
 FROZEN_AFTER = 10.0
-SETTINGS = {"max_bytes": 1}  # a lease holds no value, and every block has room for a holder's record
 
 _HIGHEST_FLOOR = 1 << 62  # leaves room for any number of terms within a signed 64-bit column
 
 
+def open_office(
+    name: str, frozen_after: float | None, slots: int, floor: int = 0, path: str | None = None
+) -> Office:
+    # A lease holds no value, and every block has room for a holder's record.
+    wanted = {"max_bytes": 1, "slots": whole("slots", slots, 1, MAX_SLOTS)}
+    return Office(name, LEASE, wanted, frozen_after, whole("floor", floor, 0, _HIGHEST_FLOOR), path)
+
+
 class Lease:
-    """At most one term of a lease is current. It passes on when its holder releases it, dies or freezes.
+    """Each slot of a lease has at most one current term. It passes on at a release, a death or a freeze.
 
     This handle's terms may be taken over once their process has not run for `frozen_after` seconds;
-    with None, never. Its tokens are above `floor`. `with Lease(...)` only closes the handle at the end:
-    `with lease.acquire()` holds the lease.
+    with None, never. Its tokens are above `floor`. All who open a name must give the same `slots`.
+    `with Lease(...)` only closes the handle at the end: `with lease.acquire()` holds the lease.
     """
 
-    def __init__(self, name: str, frozen_after: float | None = FROZEN_AFTER, *, floor: int = 0) -> None:
-        floor = whole("floor", floor, 0, _HIGHEST_FLOOR)
-        self._office = Office(name, LEASE, SETTINGS, frozen_after, floor)
+    def __init__(
+        self, name: str, frozen_after: float | None = FROZEN_AFTER, *, floor: int = 0, slots: int = 1
+    ) -> None:
+        self._office = open_office(name, frozen_after, slots, floor)
 
     def acquire(self, timeout: float | None = None) -> Term:
         """Wait for a term. Raises TimeoutError after `timeout` seconds; 0 tries once. Not re-entrant."""
-        contender, limit = Contender(self._office), waiting.limit(timeout)
+        contender = Contender(self._office, waiting.limit(timeout))
         try:
-            waiting.wait(contender.look, limit)
-            return _term_of(contender, limit)
+            contender.wait()
+            return _term_of(contender)
         except BaseException:
             contender.withdraw()
             raise
@@ -44,42 +53,50 @@ class Lease:
         return Acquiring(self._acquire_async(waiting.limit(timeout)))
 
     async def _acquire_async(self, limit: float) -> Term:
-        contender = Contender(self._office)
+        contender = Contender(self._office, limit)
         try:
-            await waiting.wait_async(contender.look, limit)
-            return _term_of(contender, limit)
+            await contender.wait_async()
+            return _term_of(contender)
         except BaseException:
             contender.withdraw()
             raise
 
-    def remove(self) -> None:
-        """Delete the block, which ends the current term. Any handle's next `acquire` makes a new one."""
-        with suppress(MissingBlockError):
-            open_block(self._office.name, LEASE, {}, create=False)[0].remove()
+    def remove(self, *, if_idle: bool = False) -> bool:
+        """Delete the block, and say whether this call did so. Any handle's next `acquire` makes a new one.
+
+        That ends the current terms. With `if_idle`, a lease that has any is left alone.
+        """
+        try:
+            block, _ = open_block(self._office.name, LEASE, {}, create=False, path=self._office.path)
+        except MissingBlockError:
+            return False
+        return remove_if_idle(block) if if_idle else block.remove()
 
     def close(self) -> None:
-        """Release this handle's term, if it has one, and let go of the block. Waits in progress raise."""
+        """Release this handle's terms, and let go of the block. Waits in progress raise."""
         self._office.close()
         end_tenures_of(self._office)
 
     def __enter__(self) -> "Lease":
-        self._office.view()
+        self._office.slots()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __getstate__(self) -> tuple[str, float | None, int]:
+    def __getstate__(self) -> tuple[Any, ...]:
         office = self._office
-        office.view()
-        return office.name, office.frozen_after, office.floor
+        return office.name, office.frozen_after, office.floor, len(office.slots().all), office.path
 
-    def __setstate__(self, state: tuple[str, float | None, int]) -> None:
-        Lease.__init__(self, *state[:2], floor=state[2])
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        name, frozen_after, floor, *rest = state
+        slots, path = rest or (1, None)  # an earlier release's
+        self._office = open_office(name, frozen_after, slots, floor, path)
 
     def __repr__(self) -> str:
         office = self._office
-        state = ", closed" if office.closed else ""
+        slots = 0 if office.closed else len(office.slots().all)
+        state = {0: ", closed", 1: ""}.get(slots, f", slots={slots}")
         return f"<Lease {office.name!r}, frozen_after={office.frozen_after}{state}>"
 
 
@@ -109,7 +126,7 @@ class Acquiring(Coroutine[Any, Any, Term]):
         self._term.release()
 
 
-def _term_of(contender: Contender, limit: float) -> Term:
+def _term_of(contender: Contender) -> Term:
     if contender.tenure is None:
-        raise contender.timed_out(limit)
+        raise contender.timed_out()
     return contender.tenure.keep()

@@ -6,13 +6,14 @@ import zlib
 from typing import NamedTuple
 
 from shmcons.handles.cell.plan import ONCE
-from shmcons.handles.cell.store import View
+from shmcons.handles.cell.store import Slot
 from shmcons.registers.damage import damaged
+from shmcons.registers.payload import load_bytes
 
 RESULT = b"r"
 
-_HOLDER = b"h"
-_FIELDS = struct.Struct("<6Q")
+_HOLDER, _PLACE = b"h", b"p"
+_FIELDS, _PLACE_FIELDS = struct.Struct("<6Q"), struct.Struct("<2Q")
 _BEATS_PER_FREEZE, _LONGEST_PERIOD_NS = 8, 10**9
 
 
@@ -36,20 +37,34 @@ class Result(NamedTuple):
     data: bytes
 
 
-def read_record(view: View) -> tuple[int, Holder | Result | None]:
-    version, data = view.protocol.get(view.port)
-    tag, fields, checksum = data[:1], data[1:-4], data[-4:]
-    if version == 0:
-        return 0, None
-    if tag == RESULT and view.plan.kind == ONCE:
-        return version, Result(data[1:])
-    if tag == _HOLDER and len(fields) == _FIELDS.size and checksum == _checksum(fields):
-        return version, Holder(*_FIELDS.unpack(fields))
-    raise damaged("a holder's record fails its checksum")
+class Place(NamedTuple):
+    """Where a result lies that is too long for a record."""
+
+    seat: int
+    length: int
+
+    def pack(self) -> bytes:
+        fields = _PLACE_FIELDS.pack(*self)
+        return _PLACE + fields + _checksum(fields)
 
 
-def last_beat(view: View, holder: Holder) -> int:
-    return view.port.load(view.plan.signals + holder.seat)
+def read_record(slot: Slot) -> tuple[int, Holder | Result | None]:
+    version, record = _read(slot)
+    if isinstance(record, Place):
+        return version, Result(load_bytes(slot.port, slot.plan.result_at(record.seat), record.length))
+    return version, record
+
+
+def result_place(slot: Slot) -> Place | None:
+    """None if there is no result yet. One that lies in its record has no length here."""
+    _, record = _read(slot)
+    if isinstance(record, Result):
+        return Place(0, 0)
+    return record if isinstance(record, Place) else None
+
+
+def last_beat(slot: Slot, holder: Holder) -> int:
+    return slot.port.load(slot.plan.beats + holder.seat)
 
 
 def rhythm(frozen_after: float | None) -> tuple[int, int]:
@@ -66,6 +81,23 @@ def own_clock() -> int:
         return os.stat("/proc/self/ns/time").st_ino
     except (FileNotFoundError, PermissionError):  # before Linux 5.6 there is only one clock
         return 0
+
+
+def _read(slot: Slot) -> tuple[int, Holder | Result | Place | None]:
+    version, data = slot.protocol.get(slot.port)
+    tag, fields, checksum = data[:1], data[1:-4], data[-4:]
+    if version == 0:
+        return 0, None
+    if tag == RESULT and slot.plan.kind == ONCE:
+        return version, Result(data[1:])
+    if checksum == _checksum(fields):
+        if tag == _HOLDER and len(fields) == _FIELDS.size:
+            return version, Holder(*_FIELDS.unpack(fields))
+        if tag == _PLACE and len(fields) == _PLACE_FIELDS.size:
+            place = Place(*_PLACE_FIELDS.unpack(fields))
+            if place.seat < slot.protocol.seats and place.length <= 8 * slot.plan.result_words:
+                return version, place
+    raise damaged("a holder's record fails its checksum")
 
 
 def _checksum(fields: bytes) -> bytes:

@@ -5,8 +5,9 @@ cdef set _tenures
 
 @cython.final
 cdef class Tenure:
-    cdef readonly object view, owner, seat_claim, presence_claim
-    cdef public object pulse, seat, presence, version, token
+    cdef readonly object slot, bell, owner, claim, port
+    cdef public object pulse, seat, presence, version, token, wakes
+    cdef public bint is_shared
     cdef object pid
     cdef bint ended
     cdef readonly long entries

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from shmcons.blocks.seats import Claim
 from shmcons.errors import LeaseLost
-from shmcons.handles.cell.native import Pulse
-from shmcons.handles.cell.store import View
+from shmcons.handles.cell.native import Futex, Pulse
+from shmcons.handles.cell.store import Slot
 
 # Only a release ends a term. If dropping its last reference did, a careless program would run unprotected.
 _tenures: "set[Tenure]" = set()
@@ -15,12 +15,16 @@ _tenures: "set[Tenure]" = set()
 class Tenure:
     """What a bid for a term holds, and goes on holding if it wins."""
 
-    def __init__(self, view: View, owner: object) -> None:
+    def __init__(self, slot: Slot, bell: Futex, owner: object) -> None:
         self.pid, self.ended = os.getpid(), False
-        self.view, self.owner = view, owner
-        self.seat_claim, self.presence_claim = Claim(view.block), Claim(view.block)
+        self.slot, self.bell, self.owner = slot, bell, owner
+        self.claim = Claim(slot.block)  # of a seat, and of the presence
+        self.port = self.claim.port
+        self.port.shift(slot.origin)
         self.pulse: Pulse | None = None
         self.seat = self.presence = self.version = self.token = self.entries = 0
+        self.wakes = 0  # how many waiters its end wakes
+        self.is_shared = False  # if so, its end leaves the locks to those who have duplicates of the claim
 
     def keep(self) -> "Term":
         _tenures.add(self)
@@ -30,20 +34,29 @@ class Tenure:
         """Why the term is over, if it is."""
         if self.pid != os.getpid():
             return "it belongs to the process that this one was forked from"
-        if self.view.version() != self.version:
-            return "another has taken the lease"
-        if self.ended:
+        if self.ended and self.slot.version() == self.version:
             return "it was released"
-        return None if self.view.block.has_name() else "the lease was removed"
+        return self.displacement()
+
+    def displacement(self) -> str | None:
+        """What others have done to end the term, if anything. Any process may ask."""
+        if self.slot.version() != self.version:
+            return "another has taken the lease"
+        return None if self.slot.block.has_name() else "the lease was removed"
 
     def end(self) -> None:
         self.ended = True
         try:
-            self.presence_claim.release()  # first: this is what waiters are waiting for
-        finally:
             if self.pulse is not None:
-                self.pulse.stop()
-            self.seat_claim.release()  # last: the next holder of the seat beats in the same word
+                self.pulse.stop()  # first: the next holder of the seat beats in the same word
+        finally:
+            if self.is_shared:
+                self.claim.leave()
+            else:
+                self.claim.release()
+            wakes, self.wakes = self.wakes, 0
+            if wakes:
+                self.bell.wake(wakes)
             _tenures.discard(self)
 
 
@@ -81,8 +94,13 @@ class Term:
 
     @property
     def token(self) -> int:
-        """Greater than that of every earlier term. Pass it with each write, for the target to check."""
+        """Greater than that of every earlier term of its slot. Pass it with each write, to be checked."""
         return self._tenure.token
+
+    @property
+    def slot(self) -> int:
+        """Which of the lease's slots this term holds, counting from 0."""
+        return int(self._tenure.slot.number)
 
     @property
     def lost(self) -> bool:
@@ -93,7 +111,7 @@ class Term:
         """Raise LeaseLost if the term is over."""
         loss = self._tenure.loss()
         if loss is not None:
-            name = self._tenure.view.block.header.name
+            name = self._tenure.slot.block.header.name
             raise LeaseLost(f"the term of {name!r} with token {self.token} is over: {loss}")
 
     def release(self) -> None:
@@ -113,7 +131,9 @@ class Term:
         self._tenure.end()
 
     def __repr__(self) -> str:
-        return f"<Term of {self._tenure.view.block.header.name!r}, token {self.token}>"
+        slot = self._tenure.slot
+        which = f", slot {slot.number}" if slot.plan.slots > 1 else ""
+        return f"<Term of {slot.block.header.name!r}{which}, token {self.token}>"
 
 
 def end_tenures_of(owner: object) -> None:

@@ -14,7 +14,7 @@ from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.errors import SeatError
 from shmcons.handles.cell import Cell, waiting
-from shmcons.handles.lease import Lease, Term, contender
+from shmcons.handles.lease import Lease, Term, contender, office, results
 from shmcons.handles.once import once
 from shmcons.registers.layout import Layout
 from shmcons.tools.stress.lines import at_each_line
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _FILES = {
     *(each.__code__.co_filename for each in (Cell.update, Lease.acquire, once)),
-    *(str(each.__file__) for each in (contender, waiting)),
+    *(str(each.__file__) for each in (contender, office, results, waiting)),
 }
 
 
@@ -33,7 +33,7 @@ class Caller(NamedTuple):
     """A line of its life, counting from 1; 0 for none."""
 
 
-class Life(NamedTuple):
+class Lifetime(NamedTuple):
     caller: Caller
     findings: tuple[Any, ...]
     interrupted: bool
@@ -65,16 +65,18 @@ class Tracing:
 
 
 class HandleCalls(Judged):
-    """Each process has a Caller for its input, and returns a Life."""
+    """Each process has a Caller for its input, and returns a Lifetime."""
 
-    def __init__(self, procs: int, layout: Layout, *, name: str, frozen_after: float | None) -> None:
-        self.procs, self.name, self.frozen_after = procs, name, frozen_after
-        self.step, self.marks = layout.add("LINE").start, layout.add("MARK", procs)
+    def __init__(
+        self, procs: int, layout: Layout, *, name: str, frozen_after: float | None, slots: int = 1
+    ) -> None:
+        self.procs, self.name, self.frozen_after, self.slots = procs, name, frozen_after, slots
+        self.step, self.marks = layout.add("LINE").start, layout.add("MARK", slots, procs)
 
-    def process(self, port: AlgorithmPort, seat: int) -> Life:
+    def process(self, port: AlgorithmPort, seat: int) -> Lifetime:
         tracing = Tracing(port, self.step)
         findings = self.live(tracing, port, seat)
-        return Life(port.input, findings, tracing.interrupt is not None)
+        return Lifetime(port.input, findings, tracing.interrupt is not None)
 
     def live(self, tracing: Tracing, port: AlgorithmPort, seat: int) -> tuple[Any, ...]:
         raise NotImplementedError
@@ -112,9 +114,10 @@ class CellCalls(HandleCalls):
 
 
 class Held(NamedTuple):
+    slot: int
     token: int
     before: int
-    """The highest token that anyone had marked before this term was asked for."""
+    """The highest token that anyone had marked for this slot before this term was asked for."""
     during: int
     """The same, while it was held."""
     lost: bool
@@ -122,25 +125,29 @@ class Held(NamedTuple):
 
 
 class LeaseCalls(HandleCalls):
-    typical_steps = 160
+    """Each holds two terms. Between them, every other process tries to remove the lease as idle."""
+
+    typical_steps = 240
 
     def live(self, tracing: Tracing, port: AlgorithmPort, seat: int) -> tuple[Any, ...]:
-        def highest() -> int:
-            return max(port.load(self.marks[other]) for other in range(self.procs))
+        def highest(slot: int) -> int:
+            return max(port.load(self.marks[slot, other]) for other in range(self.procs))
 
-        findings = []
-        with Lease(self.name, self.frozen_after) as lease:
+        findings: list[Held] = []
+        with Lease(self.name, self.frozen_after, slots=self.slots) as lease:
             for _ in range(2):
-                before = highest()
+                if findings and seat % 2:
+                    tracing.call(partial(lease.remove, if_idle=True))
+                before = [highest(slot) for slot in range(self.slots)]
                 term: Term = tracing.until_done(partial(lease.acquire, timeout=0))
                 with term:
-                    port.store(self.marks[seat], term.token)
-                    during = max(highest() for _ in range(8))
-                    findings.append(Held(term.token, before, during, term.lost))
+                    port.store(self.marks[term.slot, seat], term.token)
+                    during = max(highest(term.slot) for _ in range(8))
+                    findings.append(Held(term.slot, term.token, before[term.slot], during, term.lost))
         return tuple(findings)
 
     def fault_in(self, findings: list[Any]) -> str | None:
-        if len({held.token for held in findings}) < len(findings):
+        if len({(held.slot, held.token) for held in findings}) < len(findings):
             return "two terms had one token"
         for held in findings:
             if held.token <= held.before:
@@ -155,15 +162,15 @@ class LeaseCalls(HandleCalls):
 class OnceCalls(HandleCalls):
     """The function marks its seat. The finding is the result."""
 
-    typical_steps = 120
+    typical_steps = 180
 
     def live(self, tracing: Tracing, port: AlgorithmPort, seat: int) -> tuple[Any, ...]:
         def function() -> str:
             for _ in range(20):
-                port.store(self.marks[seat], 1)
-            return f"from {port.input.number}"
+                port.store(self.marks[0, seat], 1)
+            return f"from {port.input.number}" * (1 + 20 * (seat % 2))  # too long for a record, or not
 
-        return (tracing.until_done(partial(once, self.name, function, 0, self.frozen_after, max_bytes=16)),)
+        return (tracing.until_done(partial(once, self.name, function, 0, self.frozen_after, max_bytes=4096)),)
 
     def fault_in(self, findings: list[Any]) -> str | None:
         return f"once gave {len(set(findings))} results" if len(set(findings)) > 1 else None

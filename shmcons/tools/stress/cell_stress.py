@@ -45,7 +45,9 @@ def stress_protocol(crew: Crew, seed: int) -> SideRun:
 def stress_handle(crew: Crew, seed: int, kind: str, algorithm: type[HandleCalls]) -> SideRun:
     draw, name = Random(f"{kind} {seed}"), crew.call(launchers_name)
     frozen_after, interrupt_odds = draw.choice([None, 0.001]), draw.choice([0, 0.4, 0.9])
-    plan = _plan(draw, seed, draw.randint(2, 6), partial(algorithm, name=name, frozen_after=frozen_after))
+    slots = draw.choice([1, 1, 2, 3]) if kind == "lease" else 1
+    callers = partial(algorithm, name=name, frozen_after=frozen_after, slots=slots)
+    plan = _plan(draw, seed, draw.randint(2, 6), callers)
     lines = algorithm.typical_steps
     entrants = [
         entrant._replace(input=Caller(number, draw.randint(1, lines) * (draw.random() < interrupt_odds)))
@@ -57,6 +59,7 @@ def stress_handle(crew: Crew, seed: int, kind: str, algorithm: type[HandleCalls]
         lives = [each.decision for each in outcome.attempts if each.returned]
         found.counts["interrupts"] = sum(life.interrupted for life in lives)
         if kind == "lease":
+            found.counts["with_slots"] = int(slots > 1)
             found.counts["deposed"] = sum(held.lost for life in lives for held in life.findings)
         is_calm = not (found.counts["kills"] or found.counts["interrupts"] or frozen_after)
         if (

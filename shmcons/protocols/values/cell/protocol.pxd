@@ -22,4 +22,6 @@ cdef class CellProtocol:
     cpdef bint conclude(self, Port port, long seat, long version, long start, long outcome) except -1
     @cython.locals(other=long)
     cdef bint has_won(self, Port port, long seat, long version, long outcome) except -1
+    cpdef long version_in(self, Port port, long seat, long version) except -1
+    cpdef long length_in(self, Port port, long seat, long version) except -1
     cdef long buffer_of(self, long seat, long version) noexcept

@@ -79,7 +79,7 @@ class CellProtocol:
         if version == 0:
             return b""
         buffer = self.buffer_of(stamp % self.seats, version)
-        length = load_natural(port, buffer + _LENGTH)
+        length = self.length_in(port, stamp % self.seats, version)
         if length > self.max_bytes:
             report_damage()
         data = load_bytes(port, buffer + _BYTES, length)
@@ -117,6 +117,13 @@ class CellProtocol:
             if port.load(self.seen + other * self.seats + seat) == version:
                 return True
         return False
+
+    def version_in(self, port: Port, seat: int, version: int) -> int:
+        """Of whatever lies in the buffer that this seat uses for this version."""
+        return load_natural(port, self.buffer_of(seat, version) + _TAG)
+
+    def length_in(self, port: Port, seat: int, version: int) -> int:
+        return load_natural(port, self.buffer_of(seat, version) + _LENGTH)
 
     def buffer_of(self, seat: int, version: int) -> int:
         return self.buffers + (2 * seat + version % 2) * self.buffer_words
