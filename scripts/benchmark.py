@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks import agreement, overheads, simulator, solo, takeover, update
+from benchmarks import agreement, locks, overheads, simulator, solo, takeover, update
 
 import shmcons
 from shmcons.arguments import whole
@@ -19,7 +19,7 @@ from shmcons.files import check_writable
 from shmcons.registers.port import ENGINE
 from shmcons.render.terminal import say, table
 
-PARTS = ("solo", "simulator", "work", "agreement", "update", "takeover", "overheads")
+PARTS = ("solo", "simulator", "work", "agreement", "update", "takeover", "locks", "overheads")
 _WORK_SEEDS = {64: 9, 65: 9, 256: 3, 1024: 3}
 _MEASURES = ("work", "hot_spot", "hotness")
 
@@ -72,6 +72,11 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
         for name, figures in size["contenders"].items():
             if name in update.RIVALS or (name == update.FLOCK and size["workers"] == 1):
                 yield f"update by {size['workers']}, against {name}", figures["ours_against"]["median"], 1.0
+    if found := results.get("locks"):
+        for how in "idle", "busy":
+            ratio = found[f"cycle_{how}"]["filelock"]["ours_against"]["median"]
+            yield f"a lease's cycle, {how}, against filelock", ratio, 1.0
+        yield "a turn in a crowd, against flock", 1 / found["crowd"]["flock"]["ours_against"]["median"], 1.25
     if found := results.get("takeover"):
         yield "ms to take over after SIGKILL", found["killed_ms"][takeover.OURS]["median"], 10.0
         yield (
@@ -95,6 +100,7 @@ def run_parts(options: argparse.Namespace) -> dict[str, Any]:
         ),
         "update": (lambda: update.measure(rounds, options.redis_server), update.render),
         "takeover": (lambda: takeover.measure(2 * rounds), takeover.render),
+        "locks": (lambda: locks.measure(rounds), locks.render),
         "overheads": (lambda: overheads.measure(rounds, options.memory), overheads.render),
     }
     results = {"engine": ENGINE, "python": platform.python_version(), "cores": len(os.sched_getaffinity(0))}

@@ -30,6 +30,14 @@ def test_a_counter_that_miscounts_is_not_timed(monkeypatch):
         update.measure(20, None, workers=[2], seconds=0.01)
 
 
+def test_a_lease_is_timed_beside_filelock_and_flock(capsys):
+    from benchmarks import locks
+
+    locks.render(results := locks.measure(2, seconds=0.05, workers=3, tasks=(10,)))
+    assert set(results["crowd"]) == set(results["cycle_busy"]) == {locks.OURS, "filelock", "flock"}
+    assert "a finished once" in capsys.readouterr().out
+
+
 def test_takeovers_are_timed_and_none_comes_early(capsys, monkeypatch):
     from benchmarks import takeover
 
