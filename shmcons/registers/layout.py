@@ -5,6 +5,7 @@ import operator
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, repeat
 from typing import Any
 
@@ -13,8 +14,8 @@ from shmcons.registers.updates import WORDS
 
 LINE_WORDS = 8  # in a cache line of 64 bytes. Address 0 begins one.
 
-# How a region's registers lie in memory: side by side; each on a line of its own; or eight to a line that
-# differ only in their first index, such as the same cell of eight rounds.
+# How a region's registers lie in memory: side by side; each on a line of its own; or so that no two with the
+# same first index share a line, which then holds the same cell of eight rounds, say.
 PACKED, PADDED, INTERLEAVED = "packed", "padded", "interleaved"
 
 
@@ -32,38 +33,46 @@ class Region:
     initial: int | tuple[int, ...] = 0
     """The word that all its registers start as, or one for each."""
 
-    @property
+    @cached_property
     def size(self) -> int:
         """How many registers it has."""
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def row(self) -> int:
         """Unless it is packed: so many registers have a line each, and the next so many share those."""
         return math.prod(self.shape[1:]) if self.spacing == INTERLEAVED else self.size
 
+    @cached_property
+    def step(self) -> int:
+        """From one address of a row to the next: a line, or a few words more where that wastes fewer."""
+        if self.spacing == PACKED or not self.size:
+            return 1
+        rows = self.size // self.row
+        return max(LINE_WORDS, -(-rows // max(rows // LINE_WORDS, 1)))
+
     @property
     def stop(self) -> int:
-        if self.spacing == PACKED or not self.size:
+        if self.step == 1:
             return self.start + self.size
-        bands = -(-self.size // self.row // LINE_WORDS)
-        return self.start + bands * self.row * LINE_WORDS
+        bands = -(-self.size // self.row // self.step)
+        return self.start + bands * self.row * self.step
 
     def address_at(self, offset: Any) -> Any:
         """The address of the register that is number `offset` in order of indices; or of an array of them."""
         if self.spacing == PACKED:
             return self.start + offset
         row, column = divmod(offset, self.row)
-        band, word = divmod(row, LINE_WORDS)
-        return self.start + (band * self.row + column) * LINE_WORDS + word
+        band, word = divmod(row, self.step)
+        return self.start + (band * self.row + column) * self.step + word
 
     def offset_at(self, address: Any) -> Any:
         """The inverse of `address_at`. For a word of padding it gives `size` or more."""
         if self.spacing == PACKED:
             return address - self.start
-        line, word = divmod(address - self.start, LINE_WORDS)
-        band, column = divmod(line, self.row)
-        return (band * LINE_WORDS + word) * self.row + column
+        steps, word = divmod(address - self.start, self.step)
+        band, column = divmod(steps, self.row)
+        return (band * self.step + word) * self.row + column
 
     def as_row(self) -> list[object]:
         """As files hold it."""
@@ -111,7 +120,7 @@ class Layout:
         """A new region; with no shape, of one register. `stage` labels it in a timeline.
 
         `padded` gives each register a cache line. `interleaved` shares one only among registers that differ
-        in their first index alone. `initial` is the word that all start as, or a list of them.
+        in their first index. `initial` is the word that all start as, or a list of them.
         """
         if any(region.name == name for region in self.regions):
             raise ValueError(f"two regions are named {name!r}")

@@ -82,6 +82,19 @@ def test_a_scheduler_cannot_tell_the_rumours_from_the_accesses():
     assert len(until_the_tree(SPLIT)) > 500
 
 
+@pytest.mark.parametrize("inputs", ["half", "seats"])
+def test_interleaving_moves_the_registers_and_changes_no_step(inputs):
+    packed, interleaved = (
+        shmcons.simulate(inputs, procs=20, protocol="gossip", seed=0, constants=constants, schedule="echo")
+        for constants in (
+            shmcons.Constants(gossip_levels=1, gossip_interleaved=interleaved) for interleaved in (0, 1)
+        )
+    )
+    assert packed.attempts == interleaved.attempts
+    assert packed.memory["RUMOUR"].any(axis=(1, 2)).sum() > 1
+    assert all((words == interleaved.memory[name]).all() for name, words in packed.memory.items())
+
+
 def test_a_late_arrival_takes_a_few_steps():
     steps = [attempt.steps for attempt in run((0, 1) * 32, "solo", **GOSSIP).attempts]
     assert steps[0] > 2000 and median(steps[32:]) <= 30

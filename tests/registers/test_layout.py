@@ -67,12 +67,19 @@ def test_other_initial_words_are_refused(initial):
         shmcons.Layout().add("X", 2, 2, initial=initial)
 
 
-def test_an_interleaved_line_holds_one_cell_of_eight_rounds():
+@pytest.mark.parametrize(
+    ("rounds", "step", "words"), [(3, 8, 48), (8, 8, 48), (10, 10, 60), (17, 9, 108), (20, 10, 120)]
+)
+def test_an_interleaved_line_holds_no_two_cells_of_a_round(rounds, step, words):
     layout = shmcons.Layout()
     layout.add("A")
-    region = layout.add("B", 10, 3, 2, interleaved=True)
-    assert [region[turn, 0, 1] for turn in range(10)] == [*range(16, 24), 64, 65]
-    assert (region.start, region.stop, len(set(region))) == (8, 8 + 2 * 6 * 8, 60)
+    region = layout.add("B", rounds, 3, 2, interleaved=True)
+    assert [region[turn, 0, 1] for turn in range(3)] == [8 + step, 9 + step, 10 + step]
+    assert (region.start, region.stop, len(set(region))) == (8, 8 + words, 6 * rounds)
+    lines = set()
     for (i, j, k), address in zip(np.ndindex(region.shape), region, strict=True):
         assert (region[i, j, k], register_name(layout.regions, address)) == (address, f"B[{i}][{j}][{k}]")
-    assert register_name(layout.regions, 66) == "B+58"
+        lines.add((i, address // 8))
+    assert len(lines) == 6 * rounds
+    for address in set(range(8, region.stop)) - set(region):
+        assert register_name(layout.regions, address) == f"B+{address - 8}"

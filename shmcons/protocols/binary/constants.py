@@ -21,6 +21,7 @@ class Constants:
     clock_cells: int | None = None
     clock_sample: int | None = None
     clock_zeros: int | None = None
+    aimed_clock: int | None = None
     folded_clock: int | None = None
     radix: int | None = None
     coins: int | None = None
@@ -33,6 +34,7 @@ class Constants:
     vote_sample: int | None = None
     coin_sample: int | None = None
     vote_writes: int | None = None
+    vote_skips: int | None = None
     counting_cells: int | None = None
     counting_inputs: int | None = None
     counting_input_fills: int | None = None
@@ -51,6 +53,7 @@ class Constants:
     gossip_copies: int | None = None
     gossip_writes: int | None = None
     gossip_values: int | None = None
+    gossip_interleaved: int | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.overrides().items():

@@ -28,9 +28,9 @@ async function heatView(data, goTo) {
   });
   const regionOf = (address) => regions.findLast((region) => region.start <= address);
   // As Region.offset_at does, but padding counts with the last register.
-  function offsetIn({ start, row, size }, address) {
-    const line = (address - start) >> 3;
-    const offset = row ? (8 * Math.floor(line / row) + ((address - start) & 7)) * row + (line % row) : address - start;
+  function offsetIn({ start, row, step, size }, address) {
+    const steps = Math.floor((address - start) / step);
+    const offset = (step * Math.floor(steps / row) + ((address - start) % step)) * row + (steps % row);
     return Math.min(offset, size - 1);
   }
   const isRecent = () => byId("window").value === "recent";

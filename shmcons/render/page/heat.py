@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shmcons.registers.layout import PACKED, Region
+from shmcons.registers.layout import Region
 from shmcons.render.grids import is_square, rows_and_columns
 from shmcons.render.page.document import packed
 from shmcons.render.text import printable
@@ -85,7 +85,8 @@ def heat_view(
             {
                 "name": printable(region.name),
                 "start": region.start,
-                "row": None if region.spacing == PACKED else region.row,
+                "row": region.row,
+                "step": region.step,
                 "shape": region.shape,
                 "isSquare": is_square(region),
                 "isUsed": bool(contention.hot_spots[region.start : region.stop].any()),

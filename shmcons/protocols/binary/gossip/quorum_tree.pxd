@@ -1,6 +1,7 @@
 cimport cython
 
 from shmcons.protocols.binary.adopt_commit cimport AdoptCommit
+from shmcons.protocols.binary.gossip.addresses cimport Addresses
 from shmcons.protocols.binary.gossip.leaf cimport Leaf
 from shmcons.registers.port cimport Port
 
@@ -10,7 +11,8 @@ cdef long CANDIDATE, COMMITS, COUNT, EMPTY, HEARD, LEAD, ZERO
 @cython.final
 cdef class QuorumTree:
     cdef readonly long tiers, arity, quorum, writes, values, committed, leaves, leaf_words
-    cdef long[8] copies, starts  # MAX_TIERS
+    cdef long[8] copies  # MAX_TIERS
+    cdef Addresses addresses
     cdef Leaf leaf
     cdef AdoptCommit leaf_of_a_bit
 

@@ -15,10 +15,11 @@ start at i * arity. Tier 0 is the leaves. A verdict is a value, plus `committed`
 
 from shmcons.protocols.binary.adopt_commit import AdoptCommit
 from shmcons.protocols.binary.cells import EMPTY, ZERO, damaged, span_of
+from shmcons.protocols.binary.gossip.addresses import Addresses
 from shmcons.protocols.binary.gossip.leaf import Leaf
 from shmcons.protocols.binary.gossip.tuning import MAX_TIERS
 from shmcons.protocols.binary.roles import QUORUM
-from shmcons.registers.layout import Layout
+from shmcons.registers.layout import Layout, Region
 from shmcons.registers.port import Port
 
 # A tally is private. It has a bit for each child heard, and from these places on: how many those are, how
@@ -38,17 +39,18 @@ class QuorumTree:
         self.leaf, self.leaf_of_a_bit = Leaf(self.values), AdoptCommit()
         self.leaf_words = self.leaf.words if self.values > 2 else 3
 
-        def add(name: str, tier: int, words: int) -> int:
+        def add(name: str, tier: int, words: int, interleaved: bool = False) -> Region:
             shape = constants["gossip_rounds"], *[self.arity] * (self.tiers - tier), words
-            return layout.add(name, *shape, stage="quorums", role=QUORUM).start
+            return layout.add(name, *shape, stage="quorums", role=QUORUM, interleaved=interleaved)
 
-        self.leaves = add("LEAF", 0, self.leaf_words)
-        copies, starts = [0] * MAX_TIERS, [0] * MAX_TIERS
+        # A caller uses a leaf's words one after another, so they gain from sharing a line. Copies only lose.
+        self.leaves = add("LEAF", 0, self.leaf_words).start
+        copies, regions = [0] * MAX_TIERS, []
         for tier in range(self.tiers):
             share = constants["gossip_tier_cells"] // constants["gossip_arity"] ** (self.tiers - tier)
             copies[tier] = max(constants["gossip_copies"], share)
-            starts[tier] = add(f"COPY.{tier}", tier, copies[tier])
-        self.copies, self.starts = copies, starts
+            regions.append(add(f"COPY.{tier}", tier, copies[tier], bool(constants["gossip_interleaved"])))
+        self.copies, self.addresses = copies, Addresses(regions)
 
     def verdict(self, port: Port, tier: int, node: int, value: int) -> int:
         if tier == 0:
@@ -66,9 +68,10 @@ class QuorumTree:
     def look(self, port: Port, tier: int, first: int, tally: int) -> int:
         """Load a copy of each child not yet heard, from a random one on, up to a quorum."""
         child, copies = port.below(self.arity), self.copies[tier]
+        start, step = self.addresses.at(tier, first * copies), self.addresses.step
         for _ in range(self.arity):
             if tally >> child & 1 == 0 and self.is_short(tally):
-                copy = port.load_any(self.starts[tier] + (first + child) * copies, copies)
+                copy = port.load(start + step * (child * copies + port.below(copies)))
                 if copy != EMPTY:
                     if not self.is_verdict(copy - ZERO):
                         raise damaged("COPY")
@@ -81,7 +84,8 @@ class QuorumTree:
         child = self.leaf.untaken(tally, port.below(self.arity - (tally >> HEARD & COUNT)))
         verdict, copies = self.verdict(port, tier, first + child, value), self.copies[tier]
         for _ in range(self.writes):
-            port.store(self.starts[tier] + (first + child) * copies + port.below(copies), ZERO + verdict)
+            copy = (first + child) * copies + port.below(copies)
+            port.store(self.addresses.at(tier, copy), ZERO + verdict)
         return self.count(tally, child, verdict)
 
     def is_verdict(self, word: int) -> int:

@@ -1,5 +1,6 @@
 cimport cython
 
+from shmcons.protocols.binary.gossip.addresses cimport Addresses
 from shmcons.registers.port cimport Port
 
 cdef long EMPTY
@@ -7,7 +8,8 @@ cdef long EMPTY
 
 @cython.final
 cdef class Rumours:
-    cdef readonly long levels, cells, sample, priorities, values, span, start
+    cdef readonly long levels, cells, sample, priorities, values, span
+    cdef Addresses addresses
 
     cpdef long conciliate(self, Port port, long round, long value) except -1 nogil
     cpdef long listen(self, Port port, long round) except -1 nogil

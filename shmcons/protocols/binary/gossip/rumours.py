@@ -10,6 +10,7 @@ Safety needs only that every rumour bears some caller's value, so there is no fe
 """
 
 from shmcons.protocols.binary.cells import EMPTY, damaged, span_of
+from shmcons.protocols.binary.gossip.addresses import Addresses
 from shmcons.protocols.binary.roles import CHOICE
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
@@ -24,7 +25,9 @@ class Rumours:
         self.values = constants["gossip_values"]
         self.span = span_of(self.values)
         shape = constants["gossip_rounds"], self.levels, self.cells
-        self.start = layout.add("RUMOUR", *shape, stage="rumours", role=CHOICE).start
+        interleaved = bool(constants["gossip_interleaved"])
+        region = layout.add("RUMOUR", *shape, stage="rumours", role=CHOICE, interleaved=interleaved)
+        self.addresses = Addresses([region])
 
     def conciliate(self, port: Port, round: int, value: int) -> int:
         """Some caller's value, and most often the same for all."""
@@ -42,7 +45,7 @@ class Rumours:
 
     def visit(self, port: Port, round: int, level: int, value: int) -> int:
         """Fill a random cell if it is empty and we can. Returns the level to visit next."""
-        cell = self.start + (round * self.levels + level) * self.cells + port.below(self.cells)
+        cell = self.addresses.at(0, (round * self.levels + level) * self.cells + port.below(self.cells))
         if port.load(cell) == EMPTY:
             if level == 0:
                 rumour = self.span * (1 + port.below(self.priorities)) + value
@@ -55,10 +58,10 @@ class Rumours:
 
     def strongest(self, port: Port, round: int, level: int, sample: int) -> int:
         """The strongest of a sample of the level, or EMPTY at the first empty cell."""
-        first = self.start + (round * self.levels + level) * self.cells
+        first = self.addresses.at(0, (round * self.levels + level) * self.cells)
         best = EMPTY
         for _ in range(sample):
-            rumour = port.load_any(first, self.cells)
+            rumour = port.load(first + self.addresses.step * port.below(self.cells))
             if rumour == EMPTY:
                 return EMPTY
             if not self.is_rumour(rumour):
