@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from shmcons.runs.report import Report
     from shmcons.runs.run import consensus, run
     from shmcons.runs.simulate import simulate
+    from shmcons.sim.gates.gate import Gate, Setting
     from shmcons.sim.scheduler import Scheduler, SeesValues
     from shmcons.tools.attack.search import attack
     from shmcons.tools.check.run import check
@@ -49,6 +50,7 @@ __all__ = [
     "Constants",
     "Decision",
     "Error",
+    "Gate",
     "IncompleteError",
     "Layout",
     "Lease",
@@ -58,6 +60,7 @@ __all__ = [
     "Scheduler",
     "SeatError",
     "SeesValues",
+    "Setting",
     "Term",
     "ViolationError",
     "attack",
@@ -101,6 +104,7 @@ _HOMES = {
     "tools.sweep.run": ("sweep",),
     "protocols.binary.constants": ("Constants",),
     "registers.layout": ("Layout",),
+    "sim.gates.gate": ("Gate", "Setting"),
     "sim.scheduler": ("Scheduler", "SeesValues"),
 }
 

@@ -1,6 +1,6 @@
 """Simulated runs that a test can look inside, at the default constants unless it gives others."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,30 +20,41 @@ STARVED = dict(clock_arrays=1, clock_cells=2, clock_sample=1, coins=1, vote_cell
 class Run:
     def __init__(self, instance, inputs, schedule="lockstep", seed=0, memory="sc", restart=0):
         self.regions = {region.name: region for region in instance.regions}
-        self.events = []
         entrants = choose_entrants(list(inputs), seed, instance.typical_steps, restart=restart)
-        scheduler, journal = make_scheduler(schedule)[1], lambda *event: self.events.append(event)
-        outcome = Simulation(from_instance(instance), entrants, scheduler, seed, memory, False, journal).run()
+
+        def play(journal):
+            scheduler = make_scheduler(schedule)[1]
+            return Simulation(
+                from_instance(instance), entrants, scheduler, seed, memory, False, journal
+            ).run()
+
+        self.play, outcome = play, play(None)
         self.attempts = outcome.attempts
         assert all(attempt.fault or attempt.decision is not None for attempt in self.attempts)
         self.decisions = {attempt.decision for attempt in self.attempts} - {None}
         self.fallbacks = sum(attempt.fell_back for attempt in self.attempts)
         self.words = np.frombuffer(outcome.memory, np.int64)
 
+    @cached_property
+    def events(self):
+        """Listening is slow, so it takes a second run."""
+        events = []
+        self.play(lambda *event: events.append(event))
+        return events
+
     def __getitem__(self, name):
         """A region's final words, in its shape."""
         region = self.regions[name]
-        return self.words[region.start : region.stop].reshape(region.shape)
+        return self.words[list(region)].reshape(region.shape)
 
     def accesses(self, name, kinds=("load", "store")):
         """(seat, index in the region, word), in order of time."""
         region = self.regions[name]
-        start, stop = region.start, region.stop
-        indices = list(np.ndindex(region.shape))
+        indices = dict(zip(region, np.ndindex(region.shape), strict=True))
         return [
-            (seat, indices[address - start], word)
+            (seat, indices[address], word)
             for seat, kind, address, word in self.events
-            if kind in kinds and start <= address < stop
+            if kind in kinds and address in indices
         ]
 
     def stores(self, name):

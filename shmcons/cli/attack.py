@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--inputs", nargs="+", metavar="LIST", help=f"{INPUTS_HELP} (default: half)")
     add("--memory", type=flags.word, choices=MEMORY_MODELS, help="tso adds store buffers (default: sc)")
     flags.add_constants(parser)
+    add("--save", type=flags.path, metavar="FILE", help="keep the worst run, for 'shmcons replay'")
     add("--html", type=flags.path, metavar="FILE", help="write a page that plays the worst run")
     flags.add_json(parser)
 
@@ -34,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     if options.html:
         check_writable(options.html)
-    passed = ("protocol", "procs", "maximise", "seconds", "runs", "seed", "memory")
+    passed = ("protocol", "procs", "maximise", "seconds", "runs", "seed", "memory", "save")
     with progress() as show:
         finding = attack(
             **{flag: getattr(options, flag) for flag in passed},

@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     one_run.configure(parser)
     add = parser.add_argument_group("simulation").add_argument
     schedules = (
-        f"{', '.join(SCHEDULES)}; gates take a target and join with +, as in 'trap@C[3][17]+hold'; "
+        f"{', '.join(SCHEDULES)}; gates join with +, as in 'trap@C[3][17]+freeze/holes=40+hold'; "
         "or your own as module:Class (default: random)"
     )
     add("--schedule", type=schedule_text, metavar="NAME", help=schedules)

@@ -244,7 +244,7 @@ class Simulation:
                 self.address[seat] = fiber.address
             elif self.cores is not None:
                 self.cores.address[seat] = fiber.address
-            if self.picker is None and fiber.request == STORING:
+            if self.shows_addresses and fiber.request == STORING:
                 bits = fiber.word
                 self.word[seat] = bits
         return 0

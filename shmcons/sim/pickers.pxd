@@ -24,6 +24,10 @@ cdef class OneByOne(Picker):
     cdef long current
 
 
+cdef class LastWoken(Picker):
+    cdef list stack
+
+
 cdef class InSlices(Picker):
     cdef long current, steps_left
 

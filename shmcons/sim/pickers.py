@@ -50,6 +50,20 @@ class OneByOne(Picker):
         return self.current
 
 
+class LastWoken(Picker):
+    def __init__(self, scheduler: Scheduler) -> None:
+        Picker.__init__(self, scheduler)
+        self.stack = self.runnable[::-1]
+
+    def pick(self) -> int:
+        while self.kind[self.stack[-1]] is None:
+            self.stack.pop()
+        return self.stack[-1]
+
+    def wake(self, seat: int) -> None:
+        self.stack.append(seat)
+
+
 class InSlices(Picker):
     def __init__(self, scheduler: Scheduler) -> None:
         Picker.__init__(self, scheduler)

@@ -27,15 +27,19 @@ def test_a_process_never_returns_to_an_array():
 
 
 @pytest.mark.parametrize("schedule", ["lockstep", "solo"])
-def test_a_phase_takes_a_number_of_updates_proportional_to_its_cells(schedule):
-    updates = Counter(index[0] for _, index, _ in run(schedule=schedule).stores(CLOCK))
+def test_the_papers_clock_takes_a_number_of_updates_proportional_to_its_cells(schedule):
+    updates = Counter(
+        index[0] for _, index, _ in run(schedule=schedule, aimed_clock=0, coins=3).stores(CLOCK)
+    )
     cells = DEFAULT["clock_arrays"] * DEFAULT["clock_cells"]
-    assert len(updates) == DEFAULT["coins"] + 1
-    assert all(cells / 2 <= count <= 6 * cells for count in updates.values())
+    assert len(updates) == 4
+    assert all(cells <= count <= 6 * cells for count in updates.values())
 
 
-def test_an_array_is_left_only_when_most_of_it_is_set():
-    assert run(schedule="solo")[CLOCK].mean(axis=2).min() >= 0.5
+def test_a_process_alone_sets_each_cell_of_the_aimed_clock_once_and_leaves_three_quarters_set():
+    done = run(schedule="solo")
+    assert set(Counter(index for _, index, _ in done.stores(CLOCK)).values()) == {1}
+    assert done[CLOCK].mean(axis=2).min() >= 3 / 4
 
 
 def test_lemma_24_the_unfolded_clock_gets_no_hotter_with_more_phases():
@@ -49,7 +53,7 @@ def test_the_folded_clock_gets_hotter_with_every_phase():
 @pytest.mark.parametrize("schedule", ["lockstep", "solo"])
 def test_the_folded_clock_passes_through_every_phase_in_three_arrays(schedule):
     done = run(schedule=schedule, folded_clock=1)
-    assert done[CLOCK].shape == (1, 3, DEFAULT["clock_cells"])
+    assert done[CLOCK].shape == (1, 3, 32)
     assert done["C"].any(axis=1).all()
     assert (len(done.decisions), done.fallbacks) == (1, 0)
 

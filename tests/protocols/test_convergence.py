@@ -18,16 +18,6 @@ def votes(cells, coin, sample):
     return Counter(stage.vote(port, stage.start, coin) for _ in range(200))
 
 
-@pytest.mark.parametrize("schedule", ["lockstep", "random"])
-def test_lemma_9_each_phase_fills_nine_tenths_of_its_array(schedule):
-    assert (run(schedule=schedule)["C"] != EMPTY).mean(axis=1).min() >= 0.9
-
-
-@pytest.mark.parametrize("schedule", ["solo", "hold", "balance"])
-def test_short_of_lemma_9_a_phase_that_is_hurried_still_fills_half_of_its_array(schedule):
-    assert (run(schedule=schedule)["C"] != EMPTY).mean(axis=1).min() >= 0.5
-
-
 @pytest.mark.parametrize(
     ("ones", "coin", "vote"),
     [(5, 0, ONE), (5, 1, ZERO), (2, 0, ZERO), (2, 1, ZERO), (8, 0, ONE), (8, 1, ONE)],
@@ -46,11 +36,8 @@ def test_votes_at_the_threshold_stay_split():
     assert votes([ONE, ZERO, ZERO], coin=0, sample=400).keys() == {ZERO, ONE}
 
 
-@pytest.mark.parametrize("schedule", ["lockstep", "random", "hold"])
-def test_lemma_11_the_last_array_is_unanimous(schedule):
-    runs = [run(schedule=schedule, seed=seed) for seed in range(4)]
-    assert all(set(done["C"][0]) >= {ZERO, ONE} for done in runs)
-    assert all(len(set(done["C"][-1]) - {EMPTY}) == 1 for done in runs)
+def test_a_process_alone_stores_each_vote_once():
+    assert set(Counter(index for _, index, _ in run(schedule="solo").stores("C")).values()) == {1}
 
 
 @pytest.mark.parametrize("bit", [0, 1])

@@ -62,7 +62,7 @@ def test_a_scheduler_that_sees_values_forces_alternate_and_is_still_safe():
 
 
 def test_hold_spoils_the_count_when_its_inputs_are_few():
-    few = shmcons.Constants(counting_inputs=1, counting_input_fills=8)
+    few = shmcons.Constants(counting_cells=256, counting_inputs=1, counting_input_fills=8)
     assert any(
         shmcons.simulate(procs=64, schedule="hold", seed=seed, constants=few, trace=False).fallbacks
         for seed in range(5)

@@ -6,7 +6,7 @@ from shmcons.registers.layout import Layout
 from shmcons.sim.registry import BASES, SCHEDULES, schedule_text, schedule_texts
 from shmcons.sim.targets import addresses, target_for
 
-FIRST_RELEASE = shmcons.Constants(radix=8, coin_cells=11, coin_fills=4, clock_arrays=2, clock_cells=48)
+WIDE = shmcons.Constants(radix=8, coin_cells=11, coin_fills=4, counting_cells=64)
 
 
 class Scatter:
@@ -26,11 +26,11 @@ def simulate(schedule, protocol="gossip", procs=16, seed=1, **more):
 
 
 def test_a_trap_gathers_everyone_where_a_butterfly_is_wide_and_few_at_the_default_radix():
-    assert simulate("trap@B[0][0][0]", "aumann-bender", 64, constants=FIRST_RELEASE).hot_spot >= 60
+    assert simulate("trap@B[0][0][0]", "aumann-bender", 64, constants=WIDE).hot_spot >= 60
     lockstep, trap = (
         simulate(each, "aumann-bender", 64).hot_spot for each in ("lockstep", "trap@B[0][0][0]")
     )
-    assert lockstep < trap <= 8 * 6
+    assert lockstep < trap <= 45
 
 
 def test_a_pile_finds_a_longer_queue_than_lockstep_without_being_told_where():

@@ -1,11 +1,14 @@
+import re
 import shlex
 import time
+from random import Random
 
 import pytest
 from support import command, command_json
 
 import shmcons
 from shmcons.examples import Bakery, BakeryWithoutChoosing
+from shmcons.tools.attack.moves import Moves
 
 
 class Funnel:
@@ -67,6 +70,23 @@ def test_a_violation_ends_the_search_and_is_the_finding():
     assert found.violation and found.runs < 2000
     assert command(*shlex.split(found.command)[1:]).returncode == 1
     assert shmcons.attack(Bakery, procs=3, runs=100, seed=1).violation is None
+
+
+def test_the_worst_run_is_kept_for_replay(tmp_path):
+    found = command_json("attack", "--protocol=gossip", "--procs=8", "--runs=9", "--save", tmp_path / "worst")
+    command(*shlex.split(found["command"])[1:], "--save", tmp_path / "again")
+    assert (tmp_path / "worst").read_bytes() == (tmp_path / "again").read_bytes()
+    assert found["schedule"] in command("replay", tmp_path / "worst").stdout
+    with pytest.raises(ValueError, match="no directory"):
+        shmcons.attack(seconds=600, save=tmp_path / "missing" / "worst")
+
+
+def test_the_search_tunes_a_gates_settings():
+    moves = Moves(shmcons.simulate(procs=4).evidence.regions, Random(0))
+    moves.learn(shmcons.simulate(procs=4))
+    tried = {moves.vary("freeze/holes=40") for _ in range(60)}
+    assert len({each for each in tried if re.fullmatch(r"freeze/holes=\d+", each)}) > 10
+    assert moves.vary("omniscient") == "omniscient"
 
 
 def test_the_screen_and_the_status():

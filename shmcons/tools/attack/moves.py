@@ -5,14 +5,21 @@ from random import Random
 
 import numpy as np
 
-from shmcons.protocols.binary.roles import CHOICE, QUORUM, VOTES
+from shmcons.protocols.binary.roles import CHOICE, CLOCK, COINS, QUORUM, SUMS, VOTES, WRITE_ONCE
 from shmcons.registers.layout import Region
 from shmcons.runs.report import Report
-from shmcons.sim.gates import GATES
-from shmcons.sim.registry import BASES
+from shmcons.sim.registry import BASES, GateText, split_schedule
 from shmcons.sim.targets import BLOCKING, target_for
 
 _MOST_GATES = 3
+# The schedules that try to drive a protocol off its main path, by the role of the region that they need.
+_DERAILING = {
+    CHOICE: ["split"],
+    QUORUM: ["echo"],
+    WRITE_ONCE: ["freeze"],
+    VOTES: ["balance", "balance/guess=1"],
+    COINS: ["freeze@B+balance"],
+}
 
 
 class Moves:
@@ -21,6 +28,7 @@ class Moves:
     def __init__(self, regions: Sequence[Region], random: Random) -> None:
         self.regions, self.random = regions, random
         self.roles = {region.role for region in regions}
+        self.derailing = [name for role, names in _DERAILING.items() if role in self.roles for name in names]
         self.heat = {region.name: np.zeros(region.shape, np.int64) for region in regions}
 
     def learn(self, report: Report) -> None:
@@ -34,16 +42,21 @@ class Moves:
 
     def opening(self, for_hot_spot: bool) -> list[str]:
         """The likeliest first, since a large run leaves time for few."""
-        plain = ["hold", *["balance"] * (VOTES in self.roles), "wave", "random", "pct", "timesliced", "solo"]
+        plain = ["hold", "wave", "random", "pct", "timesliced", "solo"]
         aimed = [*(f"pile@{target}" for target in self.blocking_sets()), *self.at_each_region(), "pile"]
-        ordered = [*aimed, *plain] if for_hot_spot else [*plain, *aimed]
-        return list(dict.fromkeys(["split"] * (CHOICE in self.roles) + ordered))
+        if not for_hot_spot:
+            return [*self.derailing, *plain, *aimed]
+        # A protocol that is derailed ends in the race, where all read one seat's register.
+        race = [f"trap@{target_for(region, 0)}+" for region in self.regions if region.stage == "race"]
+        derailed = ["".join([*race[-1:], name]) for name in self.derailing]
+        return [*["dawdle"] * (SUMS in self.roles), *derailed[:2], *aimed, *derailed[2:], *plain]
 
     def blocking_sets(self) -> list[str]:
         return [region.name + BLOCKING for region in self.used() if region.role == QUORUM]
 
     def at_each_region(self) -> Iterator[str]:
-        for gate, where in ("pile", "row"), ("trap", "first"), ("trap", "last"), ("split", "all"):
+        pile = "dawdle" if CLOCK in self.roles else "pile"
+        for gate, where in (pile, "row"), ("trap", "first"), ("trap", "last"), ("split", "all"):
             for region in self.used():
                 heat = self.heat[region.name]
                 used = np.argwhere(heat)
@@ -52,35 +65,53 @@ class Moves:
                 yield f"{gate}@{target_for(region, *map(int, indices))}"
 
     def vary(self, schedule: str) -> str:
-        """One change: of a gate, of the gates' number or order, of the base, or of nothing but the seed."""
-        random, gates = self.random, schedule.split("+")
-        base = gates.pop() if gates[-1] in BASES else "lockstep"
-        if any(gate.partition("@")[0] not in GATES for gate in gates) or not self.used():
-            return schedule  # the caller's own
-        change = random.choice(["seed", "aim", "aim", "add", "add", "drop", "base", "afresh", "afresh"])
+        """One change: of a gate, its settings, the gates' number or order, the base, or only the seed."""
+        random = self.random
+        try:
+            gates, base = split_schedule(schedule)
+            tunable = [at for at, gate in enumerate(gates) if gate.find_class().settings()]
+        except ValueError:  # a scheduler that has no parts
+            return schedule
+        changes = ["seed", "aim", "aim", "add", "add", "drop", "base", "afresh", "afresh"]
+        change = random.choice(changes + ["tune"] * 5 * bool(tunable)) if self.used() else "seed"
         if change == "afresh":
-            gates, base = [self.any_gate(random.choice(self.used()))], "lockstep"
+            gates, base = [self.any_gate()], None
         elif change == "base":
-            base = random.choice([name for name in BASES if name != "balance" or VOTES in self.roles])
+            base = random.choice([*BASES])
+        elif change == "tune":
+            at = random.choice(tunable)
+            gates[at] = self.tuned(gates[at])
         elif change == "add" and len(gates) < _MOST_GATES:
-            place = len(gates) if random.random() < 0.8 else 0
-            gates.insert(place, self.any_gate(random.choice(self.used())))
+            gates.insert(len(gates) if random.random() < 0.8 else 0, self.any_gate())
         elif change == "drop" and gates:
             del gates[random.randrange(len(gates))]
         elif change == "aim" and gates:
             at = random.randrange(len(gates))
-            name = gates[at].partition("@")[2].partition("[")[0]
+            name = (gates[at].target or "").partition("[")[0]
             same = [region for region in self.used() if region.name == name]
-            gates[at] = self.any_gate(random.choice(same or self.used()))
-        return "+".join(gates if gates and base == "lockstep" else [*gates, base])
+            gates[at] = self.gate_at(random.choice(same or self.used()))
+        return "+".join([*map(str, gates), *filter(None, [base])]) or "lockstep"
 
-    def any_gate(self, region: Region) -> str:
+    def tuned(self, gate: GateText) -> GateText:
+        name, setting = self.random.choice([*gate.find_class().settings().items()])
+        given = dict(gate.settings)
+        moved = self.random.gauss(given.get(name, setting), (setting.most - setting.least) / 6 + 1)
+        given[name] = min(max(round(moved), setting.least), setting.most)
+        return gate._replace(settings=tuple(given.items()))
+
+    def any_gate(self) -> GateText:
+        if self.derailing and self.random.random() < 0.2:
+            return split_schedule(self.random.choice(self.derailing))[0][0]
+        return self.gate_at(self.random.choice(self.used()))
+
+    def gate_at(self, region: Region) -> GateText:
         random = self.random
-        gate = random.choice(["trap", "trap", "pile", "pile", "split", "wave"])
+        timed = ["dawdle", "dawdle", "freeze"] * (CLOCK in self.roles)
+        name = random.choice(["trap", "trap", "pile", "pile", "split", "wave", *timed])
         if region.role == QUORUM and random.random() < 0.4:
-            return f"{gate}@{region.name}{BLOCKING}"
+            return GateText(name, region.name + BLOCKING)
         heat = self.heat[region.name]
         totals = heat.cumsum()  # a register is drawn in proportion to its accesses
         register = np.unravel_index(totals.searchsorted(random.randrange(totals[-1]), "right"), heat.shape)
-        depth = heat.ndim if gate == "trap" and random.random() < 0.8 else random.randrange(max(heat.ndim, 1))
-        return f"{gate}@{target_for(region, *map(int, register[:depth]))}"
+        depth = heat.ndim if name == "trap" and random.random() < 0.8 else random.randrange(max(heat.ndim, 1))
+        return GateText(name, target_for(region, *map(int, register[:depth])))

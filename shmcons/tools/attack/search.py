@@ -4,12 +4,14 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 from random import Random
 from typing import Any
 
 from shmcons.arguments import MAX_PROCS, Progress, duration, whole
 from shmcons.catalogue.setups import Protocol
 from shmcons.errors import Error
+from shmcons.files import AnyPath, check_writable
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.runs.plan import choose_seed
@@ -38,11 +40,13 @@ def attack(
     inputs: str | Iterable[int] | None = None,
     constants: Constants | None = None,
     memory: str | None = None,
+    save: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Finding:
     """Search for `seconds`, or for `runs` runs, which repeat exactly from a seed. `schedules` go first.
 
-    A run that breaks safety or cannot finish ends the search, and is the finding.
+    A run that breaks safety or cannot finish ends the search, and is the finding. `save` keeps the
+    worst run for `replay`.
     """
     if maximise not in MEASURES:
         raise ValueError(f"maximise must be one of {', '.join(MEASURES)}, not {maximise!r}")
@@ -55,11 +59,15 @@ def attack(
         if not isinstance(schedule, str):
             raise TypeError(f"schedules must be given as text, not as {schedule!r}")
         make_scheduler(schedule)
+    if save is not None:
+        check_writable(Path(save).expanduser())
     if isinstance(inputs, Iterator):  # every run needs them
         inputs = list(islice(inputs, MAX_PROCS + 1))
     given = {"protocol": protocol, "procs": procs, "inputs": inputs, "constants": constants, "memory": memory}
     search = _Search({key: value for key, value in given.items() if value is not None}, maximise, seed)
     search.run(first, limit if runs is None else math.inf, most_runs, progress)
+    if save is not None:
+        search.simulate(search.worst.schedule, search.worst.seed, None, save)
     return search.finding()
 
 
@@ -101,9 +109,11 @@ class _Search:
                     self.unfinished = command_for(self.settings, self.worst.procs, schedule, seed)
                 return
 
-    def simulate(self, schedule: str, seed: int, progress: Progress | None) -> Report:
+    def simulate(
+        self, schedule: str, seed: int, progress: Progress | None, save: AnyPath | None = None
+    ) -> Report:
         try:
-            return simulate(**self.settings, schedule=schedule, seed=seed, progress=progress)
+            return simulate(**self.settings, schedule=schedule, seed=seed, save=save, progress=progress)
         except Error as error:
             if error.report is None:
                 raise

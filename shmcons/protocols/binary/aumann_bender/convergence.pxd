@@ -8,7 +8,7 @@ cdef long EMPTY, ZERO
 
 @cython.final
 cdef class Convergence(Procedure):
-    cdef readonly long coin_arrays, coin_cells, coin_sample, cells, sample, writes, start, last_array
+    cdef readonly long coin_arrays, coin_cells, coin_sample, cells, sample, writes, skips, start, last_array
 
     @cython.locals(filled=long, ones=long, total=long)
     cpdef long vote(self, Port port, long previous, long coin) except -1 nogil

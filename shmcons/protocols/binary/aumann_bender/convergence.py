@@ -3,6 +3,9 @@
 The phase's coin puts the threshold at 1/3 or 2/3. The scheduler can hold the votes near only one of them,
 so each phase has a fair chance to make them unanimous (Lemma 10), and then they stay so.
 Every vote is some process's input (Lemma 12).
+
+A vote goes to several cells, but only to empty ones. So, as in the paper, a voter that was held can change
+one cell of an array that others have begun to read.
 """
 
 from shmcons.protocols.binary.aumann_bender.procedure import Procedure
@@ -22,6 +25,7 @@ class Convergence(Procedure):
         self.cells = constants["vote_cells"]
         self.sample = constants["vote_sample"]
         self.writes = constants["vote_writes"]
+        self.skips = constants["vote_skips"]
         self.start = layout.add("C", coins + 1, self.cells, stage="convergence", role=VOTES).start
         self.last_array = self.start + coins * self.cells
 
@@ -41,7 +45,9 @@ class Convergence(Procedure):
         vote = self.vote(port, array - self.cells, memo) if phase else ZERO + memo
         if vote != EMPTY:
             for _ in range(self.writes):
-                port.store(array + port.below(self.cells), vote)
+                cell = array + port.below(self.cells)
+                if not self.skips or port.load(cell) == EMPTY:
+                    port.store(cell, vote)
         return 0
 
     def vote(self, port: Port, previous: int, coin: int) -> int:

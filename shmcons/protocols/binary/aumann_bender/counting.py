@@ -10,6 +10,7 @@ from shmcons.protocols.binary.aumann_bender.butterfly import Butterfly
 from shmcons.protocols.binary.aumann_bender.procedure import Procedure
 from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
 from shmcons.protocols.binary.cells import BIAS, EMPTY, ONE, ZERO, damaged
+from shmcons.protocols.binary.roles import SUMS
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -25,7 +26,7 @@ class Counting(Procedure):
         self.fills = constants["counting_fills"]
         self.inputs_per_cell = constants["counting_inputs"]
         self.inputs = WriteOnceArray(layout, "W.in", width * self.inputs_per_cell)
-        self.middle = layout.add("W.mid", depth - 1, width, stage="counting").start
+        self.middle = layout.add("W.mid", depth - 1, width, stage="counting", role=SUMS).start
         self.outputs = WriteOnceArray(layout, "W.out", width)
 
     def work(self, port: Port, phase: int, memo: int, seat: int) -> int:

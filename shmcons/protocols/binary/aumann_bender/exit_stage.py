@@ -6,6 +6,7 @@ so if the witness is still there, whoever erases it later will find the bit (Lem
 
 from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
 from shmcons.protocols.binary.cells import UNDECIDED, ZERO
+from shmcons.protocols.binary.roles import CANDIDATES
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
@@ -15,7 +16,7 @@ class ExitStage:
         self.procs = procs
         self.inputs = inputs
         self.outputs = outputs
-        self.candidates = layout.add("V", procs, stage="exit").start
+        self.candidates = layout.add("V", procs, stage="exit", role=CANDIDATES).start
 
     def probe(self, port: Port, seat: int) -> int:
         """The decision if a random output proves it, and otherwise UNDECIDED."""

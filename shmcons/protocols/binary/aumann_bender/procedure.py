@@ -1,5 +1,6 @@
 """The loop that Figs. 1, 3, 6 and 8 share: read the clock, do the phase's work, update the clock."""
 
+from shmcons.protocols.binary.aumann_bender.aimed_clock import AimedClock
 from shmcons.protocols.binary.aumann_bender.clock import Clock
 from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
 from shmcons.protocols.binary.aumann_bender.folded_clock import FoldedClock
@@ -10,7 +11,7 @@ from shmcons.registers.port import Port
 
 class Procedure:
     def __init__(self, layout: Layout, stage: str, phases: int, constants: dict[str, int]) -> None:
-        kind = FoldedClock if constants["folded_clock"] else Clock
+        kind = FoldedClock if constants["folded_clock"] else AimedClock if constants["aimed_clock"] else Clock
         self.clock = kind(layout, stage, phases, constants)
 
     def run(self, port: Port, exit_stage: ExitStage, bit: int, seat: int, deadline: int) -> int:
