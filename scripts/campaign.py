@@ -12,7 +12,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from claims.race import reach_the_race
+from claims.fallbacks import reach_the_race
 
 import shmcons
 from shmcons.protocols.binary.registry import BUILT_IN, DEFAULT

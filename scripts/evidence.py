@@ -7,14 +7,17 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from claims import costs, odds, race, stages, worst
+from claims import costs, fallbacks, odds, race, stages, worst
 from claims.page import Study, with_tables
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PARTS = {
     "worst": worst.measure,
     "costs": costs.simulated,
-    "tolerance": race.tolerance,
+    "tolerance": fallbacks.tolerance,
+    "fallbacks": fallbacks.under_attack,
+    "margin": fallbacks.margin,
+    "rounds": fallbacks.failed_rounds,
     "stages": stages.measure,
     "coin": race.coin,
     "odds": odds.measure,

@@ -1,18 +1,12 @@
-"""How often a schedule drives a protocol into the race, and how well the race's coin does."""
+"""How well the race's coin does."""
 
 import math
-from concurrent.futures import Executor
 from functools import partial
 from statistics import fmean
 
 import shmcons
 from claims.page import Study, Tables, markdown
 from shmcons.protocols.binary.coin import SharedCoin
-from shmcons.sim.registry import SCHEDULES
-
-_PROCS = 16
-_RUNS = {"aumann-bender": 1000, "gossip": 1000, "conciliator": 100, "lean": 100}
-_OMNISCIENT_RUNS = 30  # it is slow, and no bound is claimed against it
 
 
 class Toss(shmcons.Algorithm):
@@ -23,16 +17,6 @@ class Toss(shmcons.Algorithm):
 
     def process(self, port, seat):
         return self.coin.vote(port.raw, 1, seat)
-
-
-def tolerance(study: Study) -> Tables:
-    def reached(protocol: str, schedule: str) -> str:
-        runs = _OMNISCIENT_RUNS if schedule == "omniscient" else _RUNS[protocol]
-        procs, runs = (2, 1) if study.quick else (_PROCS, runs)
-        return f"{reach_the_race(study.pool, protocol, procs, schedule, range(runs)):,} of {runs:,}"
-
-    rows = ([schedule, *(reached(protocol, schedule) for protocol in _RUNS)] for schedule in SCHEDULES)
-    return {"tolerance": markdown(["schedule", *_RUNS], rows)}
 
 
 def coin(study: Study) -> Tables:
@@ -56,12 +40,3 @@ def _toss(procs: int, schedule: str, seed: int) -> tuple[int | None, int]:
     report = shmcons.simulate(procs=procs, protocol=Toss, schedule=schedule, seed=seed, trace=False)
     sides = set(report.results)
     return (sides.pop() if len(sides) == 1 else None), report.work
-
-
-def reach_the_race(pool: Executor, protocol: str, procs: int, schedule: str, seeds: range) -> int:
-    return sum(pool.map(partial(_falls_back, protocol, procs, schedule), seeds, chunksize=10))
-
-
-def _falls_back(protocol: str, procs: int, schedule: str, seed: int) -> bool:
-    report = shmcons.simulate(procs=procs, protocol=protocol, schedule=schedule, seed=seed, trace=False)
-    return report.fallbacks > 0

@@ -1,6 +1,5 @@
 """The worst hot spot that `attack` finds, beside the one in lock-step."""
 
-import math
 from functools import partial
 from statistics import median_low
 
@@ -15,9 +14,8 @@ RUNS = {
     "gossip": {16: 300, 64: 400, 256: 60, 1024: 24, 4096: 8},
     "conciliator": dict.fromkeys((16, 64, 256, 1024, 4096), 1),
 }
-TARGET = {"aumann-bender": 8, "gossip": 5}  # times log n
-# A register that is cool in lock-step, so that a short search would not come to it.
-_HINTS = {"aumann-bender": ["trap@W.mid[0][0]"]}
+# Registers that are cool in lock-step, so that a short search would not come to them.
+_HINTS = {"aumann-bender": ["dawdle@W.mid[1]", "dawdle@B[0]"], "gossip": ["trap@ROUND[0]+echo"]}
 _CARRIED = 2  # of the best schedules at one size, to open the searches at the next
 
 
@@ -30,10 +28,9 @@ def measure(study: Study) -> Tables:
             found = sorted(study.pool.map(search, SEEDS))
             carried = [schedule for _, schedule, _ in found[-_CARRIED:]]
             lockstep, (worst, schedule, _) = median_low(each[2] for each in found), median_low(found)
-            target = round(TARGET[protocol] * math.log2(procs)) if protocol in TARGET else None
-            rows.append([protocol, procs, lockstep, worst, found[-1][0], target, runs, f"`{schedule}`"])
+            rows.append([protocol, procs, lockstep, worst, found[-1][0], runs, f"`{schedule}`"])
     _draw(rows, study)
-    headings = ["protocol", "n", "lock-step", "worst found", "in any search", "target", "runs", "schedule"]
+    headings = ["protocol", "n", "lock-step", "worst found", "in any search", "runs in each", "schedule"]
     return {"worst": markdown(headings, rows)}
 
 

@@ -1,4 +1,4 @@
-"""The constants of gossip (docs/gossip.md)."""
+"""The constants of gossip (docs/protocol.md)."""
 
 import math
 
