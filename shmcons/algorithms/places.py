@@ -29,7 +29,7 @@ class Place(NamedTuple):
 def user_frames() -> Iterator[FrameType]:
     """The calling algorithm's frames, innermost first, up to the driver that runs it."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_name not in ("run_process", "_run_process"):
+    while frame is not None and not _is_root(frame):
         if not is_machinery(frame.f_code.co_filename):
             yield frame
         frame = frame.f_back
@@ -37,7 +37,11 @@ def user_frames() -> Iterator[FrameType]:
 
 def current_place() -> Place | None:
     frame = next(user_frames(), None)
-    return None if frame is None else _place(frame.f_code.co_filename, frame.f_lineno)
+    return None if frame is None else place_at(frame)
+
+
+def place_at(frame: FrameType) -> Place:
+    return _place(frame.f_code.co_filename, frame.f_lineno)
 
 
 def place_of(error: BaseException) -> Place | None:
@@ -46,7 +50,7 @@ def place_of(error: BaseException) -> Place | None:
         return _place(error.filename, error.lineno)
     lines = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     theirs = [each for each in lines if not is_machinery(each[0])]
-    own = [each for each in theirs if not each[0].startswith(_LIBRARIES)] or theirs
+    own = [each for each in theirs if not is_standard(each[0])] or theirs
     return _place(*own[-1]) if own else None
 
 
@@ -84,8 +88,16 @@ def blaming(what: str) -> Iterator[None]:
         raise ValueError(f"{what}: {describe_error(error)}") from error
 
 
+def _is_root(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "run_process" and is_machinery(frame.f_code.co_filename)
+
+
 def _place(file: str, line: int) -> Place:
     return Place(file, line, linecache.getline(file, line).strip())
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(_LIBRARIES) and "-packages" not in file
 
 
 @cache
