@@ -25,9 +25,7 @@ class Walk(shmcons.Algorithm):
 
     def process(self, port, seat):
         while True:
-            port.checkpoint()
             port.fetch_add(self.counter[0], 1 if port.flip(1, 2) else -1)
-            port.checkpoint()
             position = (port.load(self.counter[0]) + 2**63) % 2**64 - 2**63
             if abs(position) >= self.barrier:
                 return position > 0

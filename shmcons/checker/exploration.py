@@ -1,27 +1,23 @@
 """Every way that a few small programs can run."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any
 
-from shmcons.algorithms.base import Algorithm
-from shmcons.algorithms.places import Place
-from shmcons.algorithms.port import AlgorithmPort, Driver
+from shmcons.algorithms.base import Algorithm, Standing
+from shmcons.algorithms.port import AlgorithmPort
+from shmcons.algorithms.setup import lay_out
 from shmcons.arguments import whole
-from shmcons.checker.playback import Call
+from shmcons.checker.models import check_model
 from shmcons.checker.search import Search
-from shmcons.checker.system import Limits, Role, Standing, System
+from shmcons.checker.system import DEFAULT_LIMITS, MAX_FAULTS, System, checked_limits
 from shmcons.checker.trace import Step
 from shmcons.registers.layout import Layout
-from shmcons.registers.memory_model import uses_store_buffers
-from shmcons.registers.port import Port
 
-MAX_EXPLORED_WORDS = 4096  # each distinct memory is kept whole
+MAX_EXPLORED_WORDS = 4096  # each outcome has them all
 MAX_PROGRAMS = 64
-MAX_FAULTS = 1_000
-
-DEFAULT_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,10 @@ class Exploration:
     """A shortest run that breaks the invariant or deadlocks, if one was found."""
     spin: str | None = None
     """After a cap: the loop that is likely to blame."""
+    cut_off: int = 0
+    """How often a loop that stores met the memory model's bound. Outcomes past it are missing."""
+    older: dict[int, int | None] = field(default_factory=dict)
+    """Under c11: from each step that passes over a later store, to the step whose store it meets."""
 
 
 def explore(
@@ -58,45 +58,47 @@ def explore(
     if not isinstance(programs, Iterable):
         raise TypeError(f"programs must be a list of functions, not {programs!r}")
     functions = [_function("each program", each) for each in islice(programs, MAX_PROGRAMS + 1)]
-    seats = [[Role(_driven(function, seat))] for seat, function in enumerate(functions)]
-    whole("the number of programs", len(seats), 1, MAX_PROGRAMS)
+    procs = whole("the number of programs", len(functions), 1, MAX_PROGRAMS)
+    factory = partial(_Programs, functions, whole("words", words, 0, MAX_EXPLORED_WORDS))
     system = System(
-        seats,
-        (0,) * whole("words", words, 0, MAX_EXPLORED_WORDS),
-        uses_store_buffers(memory),
+        lay_out("a program", factory, procs),
+        check_model(memory),
         whole("kills", kills, 0, MAX_FAULTS),
         whole("restarts", restarts, 0, MAX_FAULTS),
+        has_bounds=False,
     )
     holds = None if invariant is None else _function("invariant", invariant)
+    outcomes = set()
 
     def judge(standing: Standing) -> str | None:
-        return (
-            None
-            if holds is None or holds(standing.results, tuple(standing.words))
-            else "the invariant is false"
-        )
+        seen = standing.results, tuple(standing.words)
+        if standing.ended:
+            outcomes.add(seen)
+        return None if holds is None or holds(*seen) else "the invariant is false"
 
-    search = Search(system, judge, checked_limits(max_states, max_steps))
+    search = Search(
+        system, checked_limits(max_states, max_steps), judge, judges_every_state=holds is not None
+    )
     search.run()
     if search.error is not None:
         raise _with_schedule(search.error, search.trace or ())
     complete = search.cap is None and search.breach is None
-    spin = search.spin and advice_on_spin(search.spin)
-    return Exploration(complete, search.outcomes, search.states, search.cap, search.trace, spin)
-
-
-def advice_on_spin(place: Place) -> str:
-    return (
-        f"it spins at {place.file}, line {place.line}; write that loop with port.wait_until, or put a "
-        "port.checkpoint in it"
+    return Exploration(
+        complete, outcomes, search.states, search.cap, search.trace, search.spin, search.cut_off, search.older
     )
 
 
-def _driven(function: Callable[[AlgorithmPort], Hashable], seat: int) -> Call:
-    def live(port: Port, driver: Driver) -> Hashable:
-        return function(AlgorithmPort(port, driver, Algorithm(1, Layout()), seat))
+class _Programs(Algorithm):
+    atomics = True
 
-    return Call(live, (), driven=True, name=getattr(function, "__name__", "a program"))
+    def __init__(
+        self, functions: list[Callable[[Any], Hashable]], words: int, procs: int, layout: Layout
+    ) -> None:
+        self.functions = functions
+        layout.add("WORD", words)
+
+    def process(self, port: AlgorithmPort, seat: int) -> Hashable:
+        return self.functions[seat](port)
 
 
 def _with_schedule(error: BaseException, trace: tuple[Step, ...]) -> BaseException:
@@ -107,10 +109,6 @@ def _with_schedule(error: BaseException, trace: tuple[Step, ...]) -> BaseExcepti
     notes = [*getattr(error, "__notes__", ()), "\n".join(["The schedule that led here:", *lines])]
     vars(error).update(trace=trace, __notes__=notes)  # add_note is new in Python 3.11
     return error
-
-
-def checked_limits(max_states: Any, max_steps: Any) -> Limits:
-    return Limits(whole("max_states", max_states, 1), whole("max_steps", max_steps, 1))
 
 
 def _function(name: str, value: Any) -> Any:

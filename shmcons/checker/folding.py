@@ -1,62 +1,70 @@
 """Merges the points of a program that have the same future, which can shrink a search a thousandfold.
 
-A node stands for a history, and most of a history is soon forgotten. To learn what is, we unfold each program
-against every word that any program can store at each address it loads, and merge equal subtrees. Those words
-include all that a real run can load, so the folded programs have exactly the runs of the originals.
+Compiled code has no frames, so within it a node stands for a history, and most of a history is soon
+forgotten. To learn what is, we unfold each program against every word that any program can store at each
+address it loads, and merge equal subgraphs. Those words include all that a real run can load, so the folded
+programs have exactly the runs of the originals.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from shmcons.checker.graph import Capped, Graph, Node
-from shmcons.checker.playback import ATOMIC, DRAW, JUNCTIONS, LOAD, RAISE, RETURN, STORE, TOO_LONG
+from shmcons.checker.graph import Graph, Node
+from shmcons.checker.requests import ATOMIC, DRAW, LOAD, RAISE, RETURN, STORE, TOO_LONG
+from shmcons.checker.system import Capped, Program
 
-_MAX_NODES = 300_000
 _MAX_WORDS = 1_000  # in one register; more is a counter with no bound
-_MAX_DEPTH = 250  # merging recurses
+_MAX_DEPTH = 250
 
 
-def fold(graph: Graph, roots: list[Node], initial: Sequence[int]) -> list[Node]:
-    """The roots of the folded programs. Programs with no bound cannot be folded, and come back unchanged."""
+def fold(graph: Graph, programs: Iterable[Program], initial: Mapping[int, int], max_nodes: int) -> None:
+    """Programs with no bound cannot be folded, and stay as they are."""
+    roots = [graph.root(program) for program in programs]
     try:
-        nodes = _unfold(graph, roots, initial)
+        _unfold(graph, roots, initial, max_nodes)
     except Capped:
-        return roots
+        graph.deepest = None  # it may lie where no real run goes
+    else:
+        merged = _merge(roots)
+        graph.roots = {program: merged[root] for program, root in graph.roots.items()}
+    graph.replayed = 0
+
+
+def _merge(roots: list[Node]) -> dict[Node, Node]:
+    """The node that takes the place of each. Children come first, and one that closes a cycle is kept."""
     merged: dict[Node, Node] = {}
-    by_future: dict[Hashable, Node] = {}
+    by_future: dict[object, Node] = {}
+    entered: set[Node] = set()
+    path = [(root, False) for root in roots]
+    while path:
+        node, has_children_done = path.pop()
+        if has_children_done:
+            node.next = {reply: merged.setdefault(child, child) for reply, child in node.next.items()}
+            request = node.request._replace(value=repr(node.value)) if node.kind == RAISE else node.request
+            future = request, type(node.value), frozenset(node.next.items())
+            merged.setdefault(node, by_future.setdefault(future, node))
+        elif node not in entered:
+            entered.add(node)
+            path.append((node, True))
+            path += [(child, False) for child in node.next.values()]
+    return merged
 
-    def merge(node: Node) -> Node:
-        if node not in merged:
-            future: Hashable = node  # a junction is shared already, and may lead back to itself
-            if node.kind not in JUNCTIONS:
-                node.next = {reply: merge(child) for reply, child in node.next.items()}
-                value = repr(node.value) if node.kind == RAISE else node.value
-                future = (node.kind, node.operand, value, frozenset(node.next.items()))
-            merged[node] = by_future.setdefault(future, node)
-        return merged[node]
 
-    for node in nodes:
-        if node.kind in JUNCTIONS:
-            node.next[None] = merge(node.next[None])
-    return [merge(root) for root in roots]
-
-
-def _unfold(graph: Graph, roots: Sequence[Node], initial: Sequence[int]) -> list[Node]:
+def _unfold(graph: Graph, roots: list[Node], initial: Mapping[int, int], max_nodes: int) -> None:
     """Grow the graph until every load has been given every word that is stored at its address."""
     stored: dict[int, set[int]] = defaultdict(set)
     loads: dict[int, list[Node]] = defaultdict(list)
-    seen: dict[Node, None] = {}
+    seen: set[Node] = set()
     pending = list(roots)
     unshown: list[tuple[int, int]] = []  # stores that the loads so far have yet to be given
 
     def give(load: Node, word: int) -> None:
         pending.append(graph.after(load, word))
         if load.kind == ATOMIC:
-            unshown.append((load.operand or 0, load.value.apply(word)))
+            unshown.append((load.operand, load.value.apply(word)))
 
     while pending or unshown:  # depth first, to find out early that a program has no bound
-        if len(seen) + len(pending) > _MAX_NODES:
+        if len(seen) + len(pending) > max_nodes:
             raise Capped
         if unshown:
             address, word = unshown.pop()
@@ -70,21 +78,31 @@ def _unfold(graph: Graph, roots: Sequence[Node], initial: Sequence[int]) -> list
         node = pending.pop()
         if node in seen:
             continue
-        seen[node] = None
-        operand: Any = node.operand
-        if node.kind == TOO_LONG or len(node.history.requests) > _MAX_DEPTH:
+        seen.add(node)
+        if (
+            node.kind == TOO_LONG
+            or node.depth > _MAX_DEPTH
+            or (node.kind == DRAW and node.operand > max_nodes)
+        ):
             raise Capped
         if node.kind in (LOAD, ATOMIC):
-            loads[operand].append(node)
-            overwritten = any(request[:2] == (STORE, operand) for request in node.history.since_junction())
-            for word in sorted(stored[operand] if overwritten else stored[operand] | {initial[operand]}):
+            loads[node.operand].append(node)
+            untouched = set() if _has_overwritten(node) else {initial.get(node.operand, 0)}
+            for word in sorted(stored[node.operand] | untouched):
                 give(node, word)
         elif node.kind == DRAW:
-            if operand > _MAX_NODES:
-                raise Capped
-            pending += [graph.after(node, draw) for draw in range(operand)]
+            pending += [graph.after(node, draw) for draw in range(node.operand)]
         elif node.kind not in (RETURN, RAISE):
             pending.append(graph.after(node))
             if node.kind == STORE:
-                unshown.append((operand, node.value))
-    return list(seen)
+                unshown.append((node.operand, node.value))
+
+
+def _has_overwritten(load: Node) -> bool:
+    """Whether every way to this load stores to its address. Ways join only at a pictured node."""
+    node = load
+    while not node.is_pictured and node.parent is not None:
+        node = node.parent
+        if (node.kind, node.operand) == (STORE, load.operand):
+            return True
+    return False

@@ -1,241 +1,171 @@
 """Turns a plain function of a port into a graph of its requests, grown as the search needs it.
 
-A running function cannot be copied. So to learn what a program does after some reply, we run it again from
-the start, feed it the replies that led there, and stop it at its next question or junction.
+A running function cannot be copied. So to learn what a process does after some reply, we run it again from
+the start, feed it the replies that led there, and stop it a little further on. If its picture there is one
+that we have seen, it is at that node again, and the graph has a join or a cycle. If not, the node is new.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import Any
 
-from shmcons.algorithms.places import Place
-from shmcons.checker.playback import (
-    CALL,
-    CHECKPOINT,
-    DRAW,
-    JUNCTIONS,
-    LOAD,
-    QUESTIONS,
-    RAISE,
-    TOO_LONG,
-    WAIT,
-    Call,
-    Playback,
-    Program,
-    Request,
-)
-from shmcons.checker.playback import call as call
+from shmcons.algorithms.events import LAP
+from shmcons.algorithms.sight.pictures import Sight
+from shmcons.checker.playback import History
+from shmcons.checker.probe import Anchors, Probe
+from shmcons.checker.requests import CUT_OFF, EVENT, RAISE, RETURN, TOO_LONG, Request
+from shmcons.checker.system import DEFAULT_LIMITS, Capped, Limits, Program, System
 
-_LAPS = 3  # of one short cycle of requests and replies, after which we try whether it ever ends
-_LONGEST_LAP = 16
+# The time that long, branching histories can take is bounded too, in replayed steps.
+_REPLAYED_STEPS_PER_STATE = 10
+_STEPS_PER_REPLAY = 20
 
-
-class History(NamedTuple):
-    program: Program
-    requests: tuple[Request, ...] = ()
-    replies: tuple[int, ...] = ()
-
-    def since_junction(self) -> tuple[Request, ...]:
-        """The requests that every run has just made, if it is at this history's node."""
-        last = max((at for at, request in enumerate(self.requests) if request[0] in JUNCTIONS), default=-1)
-        return self.requests[last + 1 :]
+_NO_ANCHORS: Anchors = {}
 
 
 class Node:
-    """A program that is about to make a request, or has ended."""
+    """A process that is about to make a request, or has ended."""
 
-    __slots__ = ("history", "kind", "next", "operand", "value")
+    __slots__ = (
+        "anchors", "depth", "is_hidden", "is_pictured", "kind", "next", "operand", "parent", "program",
+        "reply", "request", "value",
+    )  # fmt: skip
 
-    def __init__(self, request: Request, history: History) -> None:
-        self.kind, self.operand, self.value = request
-        self.history = history
+    def __init__(self, request: Request, program: Program) -> None:
+        self.request, self.program = request, program
+        self.kind, self.operand, self.value, _ = request
         self.next: dict[int | None, Node] = {}
         """By reply; None for a request that has none."""
+        self.parent: Node | None = None
+        self.reply: int | None = None
+        """The node and the reply that first led here."""
+        self.depth = 0
+        self.is_pictured = self.is_hidden = False
+        self.anchors = _NO_ANCHORS
 
-
-class Capped(Exception):
-    """The search has outgrown a limit."""
+    def history(self, reply: int | None = None) -> History:
+        """The first way that was found to this node, and then `reply`."""
+        requests, replies = [], [reply]
+        node: Node | None = self
+        while node is not None:
+            requests.append(node.request)
+            replies.append(node.reply)
+            node = node.parent
+        return History(self.program, requests[::-1], [each for each in reversed(replies) if each is not None])
 
 
 class Graph:
-    def __init__(self, words: int, max_steps: int, max_replayed: int, cuts_spins: bool = False) -> None:
-        self.words, self.max_steps, self.max_replayed = words, max_steps, max_replayed
-        self.cuts_spins = cuts_spins
-        self.replayed = 0
-        self.tails: dict[tuple[Request, Node | None], Node] = {}
-        self.junctions: dict[tuple[Program, Request], Node] = {}
-        self.works_in_loops = False
-        """Whether some cycle may do more than load. If none does, only a wait can last for ever."""
-        self._other_ways: dict[Node, History] = {}
-        self._longest: History | None = None
-        self._longest_rank = False, 0
+    """It depends on no memory model and on no faults, so searches that differ only in those can share it."""
 
-    @property
-    def has_merged(self) -> bool:
-        return bool(self._other_ways)
+    def __init__(self, system: System, limits: Limits) -> None:
+        self.system, self.max_steps = system, limits.steps
+        self.sight = Sight(system.setup.algorithm)
+        self.roots: dict[Program, Node] = {}
+        self.replayed = 0
+        self.has_joins = False
+        self.deepest: Node | None = None
+        self._max_replayed = _REPLAYED_STEPS_PER_STATE * max(limits.states, DEFAULT_LIMITS.states)
+        self._probes = 0
+        self._pictured: dict[Hashable, Node] = {}
+        self._tails: dict[Hashable, Node] = {}
+        self._on_cycles: set[Node] = set()
 
     def root(self, program: Program) -> Node:
-        return self._grow(History(program))
+        if program not in self.roots:
+            self.roots[program] = self._grow(History(program), None, None)
+        return self.roots[program]
 
     def after(self, node: Node, reply: int | None = None) -> Node:
         if reply not in node.next:
-            program, requests, replies = node.history
-            if node.kind == CALL:
-                node.next[None] = self.root(node.value)
-            else:
-                node.next[reply] = self._grow(
-                    History(program, requests, replies if reply is None else (*replies, reply))
-                )
+            is_a_lap = node.kind == EVENT and node.value[0] == LAP
+            node.next[reply] = (
+                self.root(node.program) if is_a_lap else self._grow(node.history(reply), node, reply)
+            )
         return node.next[reply]
 
-    def find_spin(self) -> Place | None:
-        """After a cap: the line that the longest history keeps returning to, if there is one."""
-        if self._longest is None:
-            return None
-        program, requests, replies = self._longest
-        playback = Playback(replies, len(requests), self.max_steps, locate=True)
-        playback.run(program, self.words)
-        steps = list(zip(playback.places or (), playback.requests, strict=False))
-        recent = steps[-len(self._longest.since_junction()) :]
-        repeats = Counter(
-            (place, request[:2]) for place, request in recent if place and request[0] in QUESTIONS
-        )
-        return next((place for (place, _), count in repeats.most_common(1) if count >= _LAPS), None)
+    def is_in_a_loop(self, start: Node) -> bool:
+        """As far as the graph has grown."""
+        seen, unvisited = set(), [start]
+        while unvisited and start not in self._on_cycles:
+            for node in unvisited.pop().next.values():
+                if node is start:
+                    self._on_cycles.add(start)
+                elif node not in seen:
+                    seen.add(node)
+                    unvisited.append(node)
+        return start in self._on_cycles
 
-    def audit(self) -> None:
-        """Try each junction's promise: a second history that reached it must go on as the first does."""
-        for junction, other in self._other_ways.items():
-            first = junction.history
-            for end in _ends(junction):
-                replies = other.replies + end.replies[len(first.replies) :]
-                playback = Playback(replies, len(other.requests), self.max_steps, locate=True)
-                theirs = playback.run(other.program, self.words)[len(other.requests) :]
-                for before, now in zip(end.requests[len(first.requests) :], theirs, strict=False):
-                    if _gist(before) != _gist(now) and TOO_LONG not in (before[0], now[0]):
-                        place = (playback.places or [None])[len(other.requests) - 1]
-                        raise ValueError(_broken_promise(junction.kind, place, before, now))
+    def _grow(self, history: History, parent: Node | None, reply: int | None) -> Node:
+        anchors, follows_lines = (parent.anchors, parent.is_hidden) if parent else (_NO_ANCHORS, False)
+        probe = self._probe(history, anchors, follows_lines)
+        if probe.is_hidden and not follows_lines:
+            probe = self._probe(history, anchors, follows_lines=True)
+        *before, last = probe.requests[len(history.requests) :]
+        if last.kind in (RETURN, RAISE):  # no later replay would test that an ending is deterministic
+            self._compare(probe.requests, self._probe(history, anchors, False).requests)
 
-    def _grow(self, history: History) -> Node:
-        requests = self._replay(history, len(history.requests))
-        known, history = len(history.requests), History(history.program, requests, history.replies)
-        *writes, last = requests[known:]
-        if last[0] in (CHECKPOINT, WAIT):
-            node = self._junction(last, history)
-        elif last[0] in QUESTIONS and not (self.cuts_spins and self._spins(history)):
-            node = Node(last, history)
-        elif last[0] in QUESTIONS:
-            node = Node((TOO_LONG, None, None), history)
-        else:
-            node = self._tail(last, None, history)
-            self._replay(history, known)  # no later replay would test that this ending is deterministic
-        if _rank(node.kind, history) > self._longest_rank:
-            self._longest, self._longest_rank = history, _rank(node.kind, history)
-        for request in reversed(writes):
-            node = self._tail(request, node, history)
+        # From the last request back. Histories with the same stores left to make share their nodes.
+        node, is_new = self._stop(last, history.program, probe)
+        new_nodes = [node] * is_new
+        for request in reversed(before):
+            node, is_new = self._tail(request, node, history.program)
+            new_nodes += [node] * is_new
+        for each in reversed(new_nodes):
+            each.parent, each.reply, each.depth = parent, reply, parent.depth + 1 if parent else 0
+            parent, reply = each, None
+        if new_nodes and (self.deepest is None or _rank(new_nodes[0]) > _rank(self.deepest)):
+            self.deepest = new_nodes[0]
         return node
 
-    def _junction(self, request: Request, history: History) -> Node:
-        node = self.junctions.setdefault((history.program, request), Node(request, history))
-        if node.history is not history:
-            self._other_ways[node] = history
-            lap = history.requests[len(node.history.requests) : -1]
-            self.works_in_loops |= node.kind == CHECKPOINT or any(kind != LOAD for kind, _, _ in lap)
-        return node
+    def _stop(self, request: Request, program: Program, probe: Probe) -> tuple[Node, bool]:
+        """The node where a probe stopped, and whether it is new."""
+        if request.kind == RETURN and self.system.forever and request.value is not CUT_OFF:
+            return self._tail(Request(EVENT, None, (LAP, request.value)), program, program)
+        if request.kind == RETURN:
+            return self._tail(request, type(request.value), program)  # True == 1
+        key = probe.key, self.system.forever and program  # a lap ends by starting its program again
+        if key in self._pictured:
+            self.has_joins = True
+            return self._pictured[key], False
+        node = Node(request, program)
+        node.is_hidden, node.anchors = probe.is_hidden, probe.anchors or _NO_ANCHORS
+        if probe.key is not None:
+            node.is_pictured = True
+            self._pictured[key] = node
+        return node, True
 
-    def _tail(self, request: Request, rest: Node | None, history: History) -> Node:
-        """Histories that have the same stores left to make, and the same end, share their nodes."""
-        try:
-            node = self.tails.get((request, rest))
-        except TypeError:
-            raise TypeError(
-                f"{_name(history.program)} returned {request[2]!r}; outcomes are a set, so return "
-                "something hashable, such as a tuple"
-            ) from None
-        if node is None:
-            node = self.tails[request, rest] = Node(request, history)
-            if rest is not None:
-                node.next[None] = rest
-        return node
+    def _tail(self, request: Request, rest: Any, program: Program) -> tuple[Node, bool]:
+        if (request, rest) in self._tails:
+            return self._tails[request, rest], False
+        node = self._tails[request, rest] = Node(request, program)
+        if isinstance(rest, Node):
+            node.next[None] = rest
+        return node, True
 
-    def _spins(self, history: History) -> bool:
-        """Whether it has just gone round a cycle a few times, and would go on doing so with those replies."""
-        program, requests, replies = history
-        asked = [request for request in history.since_junction()[:-1] if request[0] in QUESTIONS]
-        if len(asked) < _LAPS:
-            return False
-        answered = list(zip(asked, replies[-len(asked) :], strict=True))
-        for length in range(1, min(_LONGEST_LAP, len(asked) // _LAPS) + 1):
-            lap = answered[-length:]
-            if answered[-_LAPS * length :] == lap * _LAPS and answered[-(_LAPS + 1) * length :] != lap * (
-                _LAPS + 1
-            ):
-                again = replies + replies[-length:] * (self.max_steps // length + 1)
-                rest = Playback(again, len(requests), self.max_steps).run(program, self.words)[
-                    len(requests) :
-                ]
-                self.replayed += len(rest)
-                questions = {request for request in rest if request[0] in QUESTIONS}
-                return (
-                    rest[-1][0] == TOO_LONG
-                    and questions <= set(asked[-length:])
-                    and any(kind != DRAW for kind, _, _ in questions)
+    def _probe(self, history: History, anchors: Anchors, follows_lines: bool) -> Probe:
+        self._probes += 1
+        probe = Probe(self.system, history, self.max_steps, self.sight, anchors, self._probes)
+        probe.explore(follows_lines)
+        self.replayed += _STEPS_PER_REPLAY + len(probe.requests)
+        if self.replayed > self._max_replayed:
+            raise Capped(f"replaying the programs took more than {self._max_replayed:,} steps")
+        self._compare(history.requests, probe.requests)
+        return probe
+
+    def _compare(self, first: Any, second: list[Request]) -> None:
+        if first == second[: len(first)]:
+            return
+        for before, now in zip(first, second, strict=False):
+            if before != now and not before.kind == now.kind == RAISE:
+                raise ValueError(
+                    f"{self.system.setup.name} is not deterministic: after the same replies it went on to "
+                    f"{_describe(before)}, and another time to {_describe(now)}. Keep shared state in "
+                    "registers, and take randomness from port.below"
                 )
-        return False
-
-    def _replay(self, history: History, known: int) -> tuple[Request, ...]:
-        requests = Playback(history.replies, known, self.max_steps).run(history.program, self.words)
-        self.replayed += len(requests)
-        if self.replayed > self.max_replayed:
-            raise Capped(f"replaying the programs took more than {self.max_replayed:,} steps")
-        if requests[: len(history.requests)] != history.requests:
-            for before, now in zip(history.requests, requests, strict=False):
-                if before != now and not before[0] == now[0] == RAISE:
-                    raise ValueError(
-                        f"{_name(history.program)} is not deterministic: after the same replies it went on "
-                        f"to {_describe(before)}, and another time to {_describe(now)}. Keep shared state "
-                        "in registers, and take randomness from port.below"
-                    )
-        return requests
 
 
-def _rank(kind: str, history: History) -> tuple[bool, int]:
-    return kind == TOO_LONG, len(history.requests)
-
-
-def _ends(junction: Node) -> Iterator[History]:
-    """The longest histories from a junction that pass no other."""
-    start = junction.history
-    unvisited = [(junction, start.requests, start.replies)]
-    while unvisited:
-        node, requests, replies = unvisited.pop()
-        if not node.next or (node.kind in JUNCTIONS and len(requests) > len(start.requests)):
-            yield History(start.program, requests, replies)
-            continue
-        for reply, child in node.next.items():
-            request = child.kind, child.operand, child.value
-            unvisited.append((child, (*requests, request), replies if reply is None else (*replies, reply)))
-
-
-def _gist(request: Request) -> Hashable:
-    """Without what names a history, which differs by design."""
-    kind, _, value = request
-    return value[:3] if kind == CHECKPOINT else kind if kind in (WAIT, RAISE) else request
-
-
-def _broken_promise(kind: str, place: Place | None, before: Request, now: Request) -> str:
-    where = f" ({place.file}, line {place.line})" if place else ""
-    ways = f"from there it went on to {_describe(before)}, and another time to {_describe(now)}"
-    if kind == WAIT:
-        return f"a failed try of wait_until{where} changes what the process does later: {ways}"
-    return f"a checkpoint{where} leaves out something that the process uses later: {ways}. Pass it that too"
-
-
-def _name(program: Program) -> str:
-    return program.name if isinstance(program, Call) else getattr(program, "__name__", "a program")
+def _rank(node: Node) -> tuple[bool, int]:
+    return node.kind == TOO_LONG, node.depth
 
 
 def _describe(request: Request) -> str:
-    kind, *details = request
-    if kind in (CHECKPOINT, WAIT):
-        return f"a {kind}"
-    return f"{kind}({', '.join(repr(detail) for detail in details if detail is not None)})"
+    return f"{request.kind}({', '.join(repr(detail) for detail in request[1:] if detail is not None)})"

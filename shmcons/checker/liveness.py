@@ -1,145 +1,165 @@
-"""Runs that never end: deadlock and starvation, from the strongly connected components of the states.
+"""Runs that never end: deadlock, and the progress properties of Herlihy and Shavit.
 
-A run that goes on for ever ends up circling in one component. It is a deadlock if no move leaves that
-component and nobody returns in it. It starves a process if that one never returns in it, although the
-scheduler is fair: every live process keeps taking steps, and every buffered store lands in the end.
+Such a run ends up circling in one strongly connected component of the states. It is a deadlock if no move
+leaves that component and nobody makes progress in it. Each other property forbids a certain kind of cycle,
+and they differ only in whose progress counts, who may step, and whether the scheduler must be fair.
 """
 
-from array import array
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+from shmcons.algorithms.events import INVOKE, LAP, RESPOND
+from shmcons.algorithms.watch import STARVATION, Breach, deadlock, name_seats
+from shmcons.checker.cycles import Cycles
+from shmcons.checker.flat import flags
+from shmcons.checker.flat.circuits import Circuits
+from shmcons.checker.flat.flags import NOTHING
+from shmcons.checker.flat.ints import Ints
+from shmcons.checker.requests import ACCESSES, DRAIN, EVENT, LOOP
+from shmcons.checker.space import Move, Space
 
-from shmcons.algorithms.events import LAP
-from shmcons.algorithms.watch import STARVATION, Breach, deadlock
-from shmcons.checker.playback import EVENT, STORE
-from shmcons.checker.positions import DRAIN, KILL, START, Action, Position
-from shmcons.checker.space import Space, State
-from shmcons.checker.trace import LOOP, Turn
+WAIT_FREE = "wait-free"
 
-Mask = NDArray[np.bool_]
+
+class Property(NamedTuple):
+    is_for_each: bool
+    """Whether each process must make progress, or only some process."""
+    is_fair: bool
+    """Whether it may count on every process that has not stopped to keep taking steps."""
+    runs_alone: bool
+    """Whether it may count on all but one process to stand still."""
+    complaint: str
+
+
+PROPERTIES = {
+    WAIT_FREE: Property(True, False, False, "{} can take steps for ever and never return"),
+    "lock-free": Property(False, False, False, "{} can take steps for ever while nobody returns"),
+    "obstruction-free": Property(True, False, True, "{} can run alone for ever and never return"),
+    "deadlock-free": Property(
+        False, True, False, "{} can be held up for ever, although the scheduler is fair"
+    ),
+    "starvation-free": Property(
+        True, True, False, "{} can be held up for ever, although the scheduler is fair"
+    ),
+}
+_NO_STARVATION = Property(
+    True, True, False, "starvation: {} may never return, although the scheduler is fair"
+)
+
+
+def check_property(require: object) -> str:
+    name = str(require).strip().lower().replace("_", "-").replace(" ", "-")
+    if name not in PROPERTIES:
+        raise ValueError(f"require must be one of {', '.join(map(repr, PROPERTIES))}, not {require!r}")
+    return name
 
 
 class Lasso(NamedTuple):
     breach: Breach
-    state: State
-    turns: list[Turn]
+    state: int
+    moves: list[Move]
     """From `state` round to it again."""
 
 
-def find_lasso(space: Space, states: Sequence[State]) -> Lasso | None:
-    """`states` are all that there are, nearest first."""
-    circuits = _Circuits(space, states)
-    lasso = circuits.find_deadlock()
-    for seat in range(circuits.procs if space.system.forever else 0):
-        lasso = lasso or circuits.find_starvation(seat)
-    return lasso
+class Liveness:
+    def __init__(self, space: Space) -> None:
+        self.space, self.states, self.seats = space, space.states, range(space.system.setup.procs)
+        self.most_steps: int | None = None
 
+    @cached_property
+    def circuits(self) -> Circuits:
+        return Circuits(self.states)
 
-class _Circuits:
-    """A duty is something that a fair scheduler owes: 2 * seat for its steps, and one more for its drains."""
+    def find_lasso(self) -> Lasso | None:
+        system = self.space.system
+        if system.require:
+            wanted = PROPERTIES[system.require]
+            complaint = f"it is not {system.require}: {wanted.complaint}"
+            return self._find_cycle(system.require, wanted._replace(complaint=complaint))
+        if self.states.may_deadlock() and (lasso := self._find_deadlock()):
+            return lasso
+        return self._find_cycle(STARVATION, _NO_STARVATION) if system.forever else None
 
-    def __init__(self, space: Space, states: Sequence[State]) -> None:
-        self.space, self.states, self.procs = space, states, len(space.system.seats)
-        numbers, edges = {state: number for number, state in enumerate(states)}, array("i")
-        for number, state in enumerate(states):
-            for target, seat, actions in self._moves(state):
-                laps = any(kind == EVENT and value[0] == LAP for kind, _, value in actions)
-                edges.extend((number, numbers[target], 2 * seat + _is(actions, DRAIN), laps))
-        self.source, self.target, self.duty, laps_made = np.array(edges, np.int32).reshape(-1, 4).T
-        self.laps = laps_made.astype(bool)
-        self.standing = np.array(states, np.int32)[:, : self.procs]
-        self.ended = self._where(lambda position: position.ended)
-        # Past a bound we do not know how a run goes on, so it may well end.
-        self.unknown = self._where(lambda position: position.cut_off or position.stuck).any(axis=1)
-        idle = [self._where(_cannot_step), self._where(lambda position: not position.buffer)]
-        self.excused = np.stack(idle, axis=2).reshape(len(states), -1)
-
-    def find_deadlock(self) -> Lasso | None:
-        component, inner = self._components(np.ones(len(self.source), bool))
-        hopeless = np.ones(component.max() + 1, bool)
-        hopeless[component[self.source[~inner | self.laps]]] = False
-        hopeless[component[self.unknown | self.ended.all(axis=1)]] = False
-        if not hopeless.any():
+    def _find_deadlock(self) -> Lasso | None:
+        self.circuits.split()
+        if (first := self.circuits.first_trapped()) == NOTHING:
             return None
-        first = int(np.argmax(hopeless[component]))
-        return self._lasso(deadlock(np.flatnonzero(~self.ended[first]).tolist()), first, component, inner)
+        cycles = Cycles(self.space, self.circuits, first)
+        waiting = [seat for seat in self.seats if not cycles.flags_at(first, seat) & flags.ENDED]
+        return Lasso(deadlock(waiting), first, cycles.futile_laps(waiting) or cycles.cycle(waiting, waiting))
 
-    def find_starvation(self, seat: int) -> Lasso | None:
-        component, inner = self._components(~(self.laps & (self.duty // 2 == seat)))
-        fair = np.zeros((component.max() + 1, 2 * self.procs), bool)
-        fair[component[self.source[inner]], self.duty[inner]] = True
-        moving = fair.any(axis=1)
-        np.logical_or.at(fair, component, self.excused)
-        starves = np.asarray(moving & fair.all(axis=1))[component] & ~self.unknown & ~self.ended[:, seat]
-        if not starves.any():
-            return None
-        breach = Breach(
-            STARVATION, f"starvation: seat {seat} may never return, although the scheduler is fair"
-        )
-        return self._lasso(breach, int(np.argmax(starves)), component, inner)
-
-    def _moves(self, state: State) -> Iterator[tuple[State, int, tuple[Action, ...]]]:
-        """Without the faults, which nobody is owed."""
-        return (
-            move for move in self.space.moves(state) if not _is(move[2], KILL) and not _is(move[2], START)
-        )
-
-    def _where(self, test: Callable[[Position], bool]) -> Mask:
-        return np.array(list(map(test, self.space.positions.all)))[self.standing]
-
-    def _components(self, allowed: Mask) -> tuple[Any, Mask]:
-        """Each state's component, and which allowed edges stay inside one."""
-        ends = self.source[allowed], self.target[allowed]
-        matrix = csr_array((np.ones(len(ends[0]), bool), ends), shape=(len(self.states),) * 2)
-        component = connected_components(matrix, connection="strong")[1]
-        return component, allowed & (component[self.source] == component[self.target])
-
-    def _lasso(self, breach: Breach, first: int, component: Any, inner: Mask) -> Lasso:
-        """A fair cycle: walk to the nearest edge that meets a duty until none is left, and then home."""
-        leaving: dict[int, list[int]] = {}
-        for edge in np.flatnonzero(inner & (component[self.source] == component[first])).tolist():
-            leaving.setdefault(int(self.source[edge]), []).append(edge)
-
-        def meets(edge: int) -> set[int]:
-            return {int(self.duty[edge]), *np.flatnonzero(self.excused[self.target[edge]]).tolist()}
-
-        owed, cycle, here = set(np.flatnonzero(~self.excused[first]).tolist()), [], first
-        while owed or here != first:
-            walk = self._walk(
-                leaving, here, lambda edge: meets(edge) & owed if owed else self.target[edge] == first
+    def _find_cycle(self, name: str, wanted: Property) -> Lasso | None:
+        circuits, owed = self.circuits, list(self.seats) if wanted.is_fair else []
+        for victims in [[seat] for seat in self.seats] if wanted.is_for_each else [list(self.seats)]:
+            of_others = flags.STEPS if wanted.runs_alone else 0
+            circuits.ban(
+                [self._progress(name, seat) if seat in victims else of_others for seat in self.seats]
             )
-            cycle += walk
-            owed.difference_update(*map(meets, walk))
-            here = int(self.target[walk[-1]])
-        return Lasso(breach, self.states[first], [(0, ((LOOP, None, None),)), *map(self._turn, cycle)])
+            circuits.split()
+            while self._ban_endless_lags():
+                circuits.split()
+            if (first := circuits.first_circling(_mask(victims), _mask(owed))) != NOTHING:
+                moves = Cycles(self.space, circuits, first).cycle(victims, owed)
+                movers = {
+                    move.seat
+                    for move in moves
+                    if any(action[0] not in (LOOP, DRAIN) for action in move.actions)
+                }
+                held_up = sorted(movers & set(victims)) or victims
+                return Lasso(Breach(name, wanted.complaint.format(name_seats(held_up))), first, moves)
+        if name == WAIT_FREE:
+            self.most_steps = self._longest_call()
+        return None
 
-    def _walk(self, leaving: dict[int, list[int]], start: int, is_goal: Callable[[int], object]) -> list[int]:
-        walks: dict[int, list[int]] = {start: []}
-        frontier = deque([start])
-        while True:
-            here = frontier.popleft()
-            for edge in leaving[here]:
-                if is_goal(edge):
-                    return [*walks[here], edge]
-                if (there := int(self.target[edge])) not in walks:
-                    walks[there] = [*walks[here], edge]
-                    frontier.append(there)
+    def _progress(self, name: str, seat: int) -> int:
+        """The flags of the moves that count. One who contends for a lock has not got on by giving up."""
+        if name == STARVATION:
+            return flags.PROGRESS
+        is_a_contender = any(
+            move.seat == seat and self.states.move_flags.get(number) & flags.ENTERS
+            for number, move in enumerate(self.space.moves_made)
+        )
+        return flags.ENTERS if PROPERTIES[name].is_fair and is_a_contender else flags.RETURNS
 
-    def _turn(self, edge: int) -> Turn:
-        first = int(np.searchsorted(self.source, self.source[edge]))
-        return list(self._moves(self.states[self.source[edge]]))[edge - first][1:]
+    def _ban_endless_lags(self) -> bool:
+        """A process may keep missing the latest word at an address only while new words keep coming there."""
+        circuits, moves = self.circuits, self.space.moves_made
+        if all(move.effect.lags_at is None for move in moves):
+            return False
+        changed, lagging = set(), []
+        for state in range(circuits.count):
+            component = circuits.components.get(state)
+            for edge in circuits.inner_edges(state):
+                move = moves[circuits.moves.get(edge)]
+                changed.add((component, move.effect.changes))
+                if move.effect.lags_at is not None:
+                    lagging.append((edge, (component, move.effect.lags_at)))
+        endless = [edge for edge, where in lagging if where not in changed]
+        for edge in endless:
+            circuits.banned.put(edge, 1)
+        return bool(endless)
+
+    def _longest_call(self) -> int | None:
+        """None if there is no bound, as when a process waits for a buffered store to land."""
+        moves = self.space.moves_made
+        leading, trailing = Ints(len(moves)), Ints(len(moves))
+        longest = []
+        for number, move in enumerate(moves):
+            stretches = [0]  # of accesses, between calls and returns
+            for kind, _, value in move.actions:
+                if kind == EVENT and value[0] in (INVOKE, RESPOND, LAP):
+                    stretches.append(0)
+                stretches[-1] += kind in ACCESSES
+            leading.put(number, stretches[0])
+            trailing.put(number, stretches[-1])
+            longest.append(max(stretches))
+        for seat in self.seats:
+            self.circuits.ban([flags.RETURNS | flags.CALLS if each == seat else 0 for each in self.seats])
+            self.circuits.split()
+            longest.append(self.circuits.longest_call(seat, leading, trailing))
+        return None if NOTHING in longest else max(longest)
 
 
-def _is(actions: tuple[Action, ...], kind: str) -> bool:
-    return bool(actions) and actions[0][0] == kind
-
-
-def _cannot_step(position: Position) -> bool:
-    stores = position.node.kind == STORE and not position.buffer
-    return not (stores or position.acts or position.loads is not None)
+def _mask(seats: Iterable[int]) -> int:
+    return sum(1 << seat for seat in seats)

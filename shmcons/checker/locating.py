@@ -1,53 +1,73 @@
-"""The source line of each step of a trace, found by running the programs once more on its replies."""
+"""The source lines of each step of a trace, found by running the programs once more on its replies."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from types import FrameType
 
-from shmcons.algorithms.places import Place
-from shmcons.checker.playback import ATOMIC, CALL, CHECKPOINT, QUESTIONS, WAIT, Playback, Program
-from shmcons.checker.positions import DRAIN, KILL, START
-from shmcons.checker.system import Limits, System
-from shmcons.checker.trace import LOOP, STUCK, Step
+from shmcons.algorithms.places import Place, place_at, place_of, user_frames
+from shmcons.checker.playback import History, Playback, is_a_statement
+from shmcons.checker.requests import (
+    ATOMIC,
+    DRAIN,
+    KILL,
+    LOOP,
+    MARKS,
+    QUESTIONS,
+    RAISE,
+    RETIRE,
+    START,
+    STUCK,
+    Request,
+)
+from shmcons.checker.system import Program, System
+from shmcons.checker.trace import Step
+
+Calls = list[tuple[Place, bool]]
+"""The lines that a step was made through, innermost first, and whether each is a statement of its own."""
 
 
-def locate(trace: Sequence[Step], system: System, limits: Limits) -> list[Place | None]:
+class _Locator(Playback):
+    def __init__(self, system: System, history: History, steps: int, max_steps: int) -> None:
+        super().__init__(system, history, max_steps + 4 * steps)
+        self.calls: dict[int, Calls] = {}
+        self._steps = steps
+
+    def visit(self, request: Request, frame: FrameType) -> bool:
+        if request.kind not in MARKS:
+            self.calls[len(self.requests) - 1] = [
+                (place_at(each), is_a_statement(each)) for each in user_frames()
+            ]
+        return len(self.calls) > self._steps
+
+
+def locate(trace: Sequence[Step], system: System, max_steps: int) -> list[Calls]:
     lives: list[tuple[Program, list[int]]] = []  # each holder's program, and where its steps are
     current: dict[int, list[int]] = {}
     for index, step in enumerate(trace):
         if step.kind == START:
-            roles = (system.heirs or system.seats if step.seat in current else system.seats)[step.seat]
-            roles = [
-                *roles,
-                *(system.heirs or system.seats)[step.seat],
-            ]  # a killed holder may have shown no step
             current[step.seat] = []
-            lives.append(
-                (next(role.program for role in roles if role.label == step.value), current[step.seat])
-            )
-        elif step.kind not in (DRAIN, KILL, LOOP, STUCK):
+            lives.append((Program(step.seat, step.value), current[step.seat]))
+        elif step.kind not in (DRAIN, KILL, LOOP, STUCK, RETIRE):
             current[step.seat].append(index)
-    places: list[Place | None] = [None] * len(trace)
+    found: list[Calls] = [[] for _ in trace]
     for program, indices in lives:
-        replies = [_reply(trace[index]) for index in indices if trace[index].kind in QUESTIONS]
-        found = _places(program, replies, len(indices), len(system.words), limits)
-        for index, place in zip(indices, found, strict=False):
-            places[index] = place
-    return places
+        steps = [trace[index] for index in indices]
+        for index, calls in zip(indices, _locate_life(program, steps, system, max_steps), strict=False):
+            found[index] = calls
+    return found
 
 
-def _reply(step: Step) -> Any:
-    return step.value[1] if step.kind == ATOMIC else step.value
-
-
-def _places(
-    program: Program, replies: list[int], steps: int, words: int, limits: Limits
-) -> Iterator[Place | None]:
-    for _ in range(steps + 1):
-        playback = Playback(replies, 4 * steps + limits.steps, limits.steps, locate=True)
-        requests = playback.run(program, words)
-        for request, place in zip(requests, playback.places or (), strict=True):
-            if request[0] not in (CHECKPOINT, WAIT, CALL):
-                yield place
-        if requests[-1][0] != CALL:
+def _locate_life(program: Program, steps: list[Step], system: System, max_steps: int) -> Iterator[Calls]:
+    replies = [
+        int(step.value[1] if step.kind == ATOMIC else step.value) for step in steps if step.kind in QUESTIONS
+    ]
+    for _ in steps:  # a lap at a time
+        locator = _Locator(system, History(program, (), replies), len(steps), max_steps)
+        locator.run()
+        for index, request in enumerate(locator.requests):
+            if request.kind == RAISE and (place := place_of(request.value)):
+                yield [(place, False)]
+            elif request.kind not in MARKS:
+                yield locator.calls.get(index, [])
+        if locator.has_paused or not system.forever:
             return
-        program, replies = requests[-1][2], replies[playback.used :]
+        replies = replies[sum(request.kind in QUESTIONS for request in locator.requests) :]

@@ -1,153 +1,210 @@
-"""Runs a program on a list of replies, and notes each request that it makes, until it needs another reply."""
+"""Runs a process on a list of replies, and notes each request that it makes, until it is somewhere new."""
 
+import sys
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from types import FrameType
+from typing import NamedTuple, NoReturn
 
-from shmcons.algorithms.events import ENTER, INVOKE, LEAVE, RESPOND
-from shmcons.algorithms.frozen import key_of
-from shmcons.algorithms.places import Place, current_place, place_of, user_frames
-from shmcons.algorithms.port import Answer
+from shmcons.algorithms.places import is_from_handler, user_frames
+from shmcons.algorithms.port import AlgorithmPort, Answer
+from shmcons.algorithms.setup import run_process
 from shmcons.checker.relay import RelayTap
+from shmcons.checker.requests import (
+    ATOMIC,
+    CHECKPOINT,
+    CUT_OFF,
+    DRAW,
+    EVENT,
+    FENCE,
+    LOAD,
+    MARKS,
+    PASS,
+    QUESTIONS,
+    RAISE,
+    RETRY,
+    RETURN,
+    STORE,
+    TOO_LONG,
+    WAIT,
+    Request,
+)
+from shmcons.checker.system import Program, System
+from shmcons.errors import IncompleteError
 from shmcons.registers.port import Port
 from shmcons.registers.updates import Update
 
-LOAD, STORE, FENCE, DRAW, ATOMIC, EVENT = "load", "store", "fence", "draw", "atomic", "event"
-CHECKPOINT, WAIT = "checkpoint", "wait"
-RETURN, RAISE, CALL, TOO_LONG = "return", "raise", "call", "too long"
 
-QUESTIONS = (LOAD, DRAW, ATOMIC)
-"""The requests that get a reply."""
-JUNCTIONS = (CHECKPOINT, WAIT, CALL)
-"""Where many histories meet, so that a graph can have cycles."""
-
-Program = Callable[[Port], Hashable]
-Request = tuple[str, int | None, Any]  # kind, address or bound, value
+class History(NamedTuple):
+    program: Program
+    requests: Sequence[Request] = ()
+    replies: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Call:
-    """The program `function(port, *arguments)`.
+class FenceLine(NamedTuple):
+    """A line that is to be followed by a fence, as it stood at the last request."""
 
-    A program that returns a Call goes on as that program and forgets its history, so all the ways of
-    reaching one Call are one state. That is what keeps a loop finite.
-    """
+    frame: FrameType
+    line: int
+    offset: int
+    is_innermost: bool
 
-    function: Callable[..., Hashable]
-    arguments: tuple[Hashable, ...]
-    driven: bool = False
-    """Whether the function takes the driver too, after the port."""
-    name: str = field(default="the protocol", compare=False)
-
-    def __call__(self, port: Port) -> Hashable:
-        return self.function(port, *self.arguments)
-
-
-def call(function: Callable[..., Hashable], *arguments: Hashable) -> Call:
-    return Call(function, arguments)
+    def is_done(self, frames: list[FrameType]) -> bool:
+        """Given the frames of the next request."""
+        if self.frame not in frames or self.frame.f_lineno != self.line:
+            return True
+        # Or a loop has brought it round to the same access again.
+        return self.is_innermost and self.frame is frames[0] and self.frame.f_lasti <= self.offset
 
 
 class _Pause(BaseException):
-    """Unwinds a program that needs a reply we do not have yet."""
+    """Unwinds a process that has gone as far as we wanted."""
+
+
+class _Port(AlgorithmPort):
+    """Its accesses are plain Python, so that they keep their orders, and no C code hides who called them."""
+
+    def __init__(self, playback: "Playback", system: System, program: Program) -> None:
+        raw = Port(tap=RelayTap(playback), size=system.setup.words)
+        super().__init__(raw, playback, system.setup.algorithm, *program)
+        self._playback = playback
+        self.load, self.store = self._load, self._store
+        self.fence, self.below, self.load_any = playback.fence, self._below, self._load_any
+
+    def _load(self, address: int, order: str | None = None) -> int:
+        self._playback.order = order
+        return self.raw.load(address, order)
+
+    def _store(self, address: int, word: int, order: str | None = None) -> None:
+        self._playback.order = order
+        self.raw.store(address, word, order)
+
+    def _below(self, bound: int) -> int:
+        return self.raw.below(bound)
+
+    def _load_any(self, first: int, count: int) -> int:
+        return self.raw.load(first + self.raw.below(count))
+
+    def wait_until(self, condition: Callable[[], Answer]) -> Answer:
+        if not callable(condition):
+            return super().wait_until(condition)
+        self._playback.request(Request(WAIT))
+        while not (answer := condition()):
+            self._playback.request(Request(RETRY))
+        self._playback.request(Request(PASS))
+        self._playback.count_steps_afresh()
+        return answer
 
 
 class Playback:
-    """A program's driver. It also stops at the first junction after the `known` requests."""
+    """A process's driver. A subclass says what to do at each request, and where to stop."""
 
-    def __init__(self, replies: Sequence[int], known: float, max_steps: int, locate: bool = False) -> None:
-        self.replies, self.known, self.max_steps = replies, known, max_steps
-        self.used = 0
+    def __init__(self, system: System, history: History, max_steps: int) -> None:
+        self.system, self.history, self.max_steps = system, history, max_steps
         self.requests: list[Request] = []
-        self.places: list[Place | None] | None = [] if locate else None
-        self._paused = False
+        self.order: str | None = None  # of the access that the port is passing on
+        self.port = _Port(self, system, history.program)
+        self.has_paused = False
+        self.fence_lines: list[FenceLine] = []
+        self._replies = iter(history.replies)
         self._limit = max_steps
-        self._is_critical = False
-        self._operation: Hashable = None
+        self._fault: BaseException | None = None
 
-    def run(self, program: Program, words: int) -> tuple[Request, ...]:
-        place = None
+    def visit(self, request: Request, frame: FrameType) -> bool:
+        """Whether to stop at this request, which is the last of `requests`."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        ending = None
         try:
-            result = self._run_process(program, Port(tap=RelayTap(self), size=words))
-            end: Request = (CALL if isinstance(result, Call) else RETURN, None, result)
+            ending = Request(RETURN, None, self._play())
         except _Pause:
-            return tuple(self.requests)
+            pass
         except (Exception, SystemExit) as error:
-            end, place = (RAISE, None, error), place_of(error)
-        if self._paused:
-            return tuple(self.requests)
-        if self.places is not None:
-            self.places.append(place)
-        return (*self.requests, end)
+            is_a_bound = isinstance(error, IncompleteError) and self.system.has_bounds
+            if not is_a_bound and is_from_handler(error):
+                raise
+            ending = Request(RETURN, None, CUT_OFF) if is_a_bound else Request(RAISE, None, error)
+        finally:
+            had_fences, self.fence_lines = bool(self.fence_lines), []
+        if self._fault is not None:
+            raise self._fault
+        if ending is not None and not self.has_paused:
+            self.requests += [Request(FENCE), ending] if had_fences else [ending]
 
-    def _run_process(self, program: Program, port: Port) -> Hashable:
-        if isinstance(program, Call) and program.driven:
-            return program.function(port, self, *program.arguments)
-        return program(port)
+    def _play(self) -> Hashable:
+        return run_process(self.system.setup.algorithm, self.port, self.history.program.seat)
 
     def load(self, address: int) -> int:
-        return self._ask((LOAD, address, None))
+        order, self.order = self.order, None
+        return self.request(Request(LOAD, address, None, order))
 
     def store(self, address: int, word: int) -> None:
-        self._note((STORE, address, word))
+        order, self.order = self.order, None
+        self.request(Request(STORE, address, word, order))
 
     def fence(self) -> None:
-        self._note((FENCE, None, None))
+        self.request(Request(FENCE))
 
     def below(self, bound: int) -> int:
-        return self._ask((DRAW, bound, None))
+        return self.request(Request(DRAW, bound))
 
     def flip(self, numerator: int, denominator: int) -> bool:
-        return bool(self._ask((DRAW, 2, (numerator, denominator))))
+        return bool(self.request(Request(DRAW, 2, (numerator, denominator))))
 
     def update(self, address: int, update: Update) -> int:
-        return self._ask((ATOMIC, address, update))
+        return self.request(Request(ATOMIC, address, update))
 
     def announce(self, kind: str, detail: Hashable) -> None:
-        if kind in (ENTER, LEAVE):
-            self._is_critical = kind == ENTER
-        elif kind in (INVOKE, RESPOND):
-            self._operation = self._here() if kind == INVOKE else None
-        self._note((EVENT, None, (kind, detail)))
+        self.request(Request(EVENT, None, (kind, detail)))
 
     def checkpoint(self, state: tuple[Hashable, ...]) -> None:
-        # Inside an operation the promise covers that operation alone: its caller's history stays in the key.
-        calls = tuple((frame.f_code, frame.f_lasti) for frame in user_frames())
-        self._junction((CHECKPOINT, None, (calls, key_of(state), self._is_critical, self._operation)))
+        self.request(Request(CHECKPOINT))
+        self.count_steps_afresh()
 
     def wait_until(self, condition: Callable[[], Answer]) -> Answer:
-        """A try that fails leads back to where it began."""
-        junction = WAIT, None, self._here()
-        while True:
-            self._junction(junction)
-            if answer := condition():
-                return answer
+        return self.port.wait_until(condition)
 
-    def _here(self) -> Hashable:
-        return len(self.requests), tuple(self.replies[: self.used])
-
-    def _junction(self, request: Request) -> None:
-        self._note(request)
-        if len(self.requests) > self.known:
-            self._pause()
+    def count_steps_afresh(self) -> None:
         self._limit = len(self.requests) + self.max_steps
 
-    def _ask(self, request: Request) -> int:
-        self._note(request)
-        if self.used == len(self.replies):
-            self._pause()
-        self.used += 1
-        return self.replies[self.used - 1]
-
-    def _note(self, request: Request) -> None:
-        if self._paused:  # keeps out what a `finally` does while the program unwinds
+    def request(self, request: Request) -> int:
+        """The reply, if the request is a question."""
+        if self.has_paused:  # keeps out what a `finally` does while the process unwinds
             raise _Pause
-        too_long = len(self.requests) == self._limit
-        self.requests.append((TOO_LONG, None, None) if too_long else request)
-        if self.places is not None:
-            self.places.append(current_place())
-        if too_long:
+        if self.system.fences and request.kind not in MARKS:
+            self._place_fences()
+        if len(self.requests) >= self._limit:
+            self.requests.append(Request(TOO_LONG))
             self._pause()
+        self._limit += request.kind in (WAIT, PASS)
+        self.requests.append(request)
+        try:
+            stops = self.visit(request, sys._getframe(1))
+        except Exception as error:  # it is not the process's to catch
+            self._fault, stops = error, True
+        if not stops and request.kind not in QUESTIONS:
+            return 0
+        reply = None if stops else next(self._replies, None)
+        if reply is None:
+            self._pause()
+        return reply
 
-    def _pause(self) -> None:
-        self._paused = True
+    def _place_fences(self) -> None:
+        frames = list(user_frames())
+        if any(line.is_done(frames) for line in self.fence_lines):
+            self.requests.append(Request(FENCE))
+            self._limit += 1
+        self.fence_lines = [
+            FenceLine(frame, frame.f_lineno, frame.f_lasti, is_innermost=frame is frames[0])
+            for frame in frames
+            if (frame.f_code.co_filename, frame.f_lineno) in self.system.fences and is_a_statement(frame)
+        ]
+
+    def _pause(self) -> NoReturn:
+        self.has_paused = True
         raise _Pause
+
+
+def is_a_statement(frame: FrameType) -> bool:
+    """Whether a fence could follow this frame's line: it is no lambda or comprehension."""
+    return not frame.f_code.co_name.startswith("<")

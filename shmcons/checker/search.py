@@ -1,132 +1,175 @@
-"""Breadth-first search over every interleaving, buffer drain, random draw, kill and restart."""
+"""Tries every interleaving, drain, random draw, kill and restart, nearest states first."""
 
-from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
-from shmcons.algorithms.base import Standing
-from shmcons.algorithms.places import Place, describe_error
-from shmcons.algorithms.watch import EXCEPTION, PROPERTY, Breach, deadlock
-from shmcons.checker.graph import Capped
-from shmcons.checker.playback import RAISE
-from shmcons.checker.space import Move, Space, State
-from shmcons.checker.system import Limits, System
-from shmcons.checker.trace import Step, Turn, tell
+from shmcons.algorithms.base import Judged, Standing
+from shmcons.algorithms.places import describe_error
+from shmcons.algorithms.watch import EXCEPTION, PROPERTY, Breach
+from shmcons.checker.flat import flags
+from shmcons.checker.flat.flags import NOTHING
+from shmcons.checker.folding import fold
+from shmcons.checker.graph import Graph
+from shmcons.checker.growth import explain_growth
+from shmcons.checker.liveness import Liveness
+from shmcons.checker.requests import ACCESSES, FENCE, RAISE
+from shmcons.checker.space import Move, Space, programs_of, result_of
+from shmcons.checker.system import Capped, Limits, System
+from shmcons.checker.trace import Step, tell
+from shmcons.registers.layout import initial_words
 
-STATES_BETWEEN_REPORTS = 1 << 14
+_MOST_STATES = 700_000_000  # that 32 bits can number
+_STATES_PER_FOLDED_NODE = 25  # about what each costs
 
-Ending = tuple[tuple[Hashable, ...], tuple[int, ...]]  # the results and the words
+Judge = Callable[[Standing], str | None]
+
+
+class Words(Sequence[int]):
+    """A state's memory, read only as far as a judge looks."""
+
+    def __init__(self, space: Space, memory: int) -> None:
+        self._space, self._memory = space, memory
+        self._addresses = range(space.system.setup.words)
+        self.was_read = False
+
+    def __len__(self) -> int:
+        return len(self._addresses)
+
+    def __getitem__(self, index: Any) -> Any:
+        self.was_read = True
+        if isinstance(index, slice):
+            return self._space.words(self._memory)[index]
+        return self._space.word(self._memory, self._addresses[index])
+
+    def __iter__(self) -> Iterator[int]:
+        self.was_read = True
+        return iter(self._space.words(self._memory))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self[:])
+
+
+def graph_of(system: System, limits: Limits) -> Graph:
+    graph, algorithm = Graph(system, limits), system.setup.algorithm
+    if isinstance(algorithm, Judged) and algorithm.folded:
+        programs = [
+            program
+            for seat in range(system.setup.procs)
+            for successor in {False, bool(system.restarts)}
+            for program in programs_of(system, seat, successor)
+        ]
+        initial = dict(initial_words(system.setup.regions))
+        fold(graph, programs, initial, limits.states // _STATES_PER_FOLDED_NODE)
+    return graph
 
 
 class Search:
-    """`judge` is shown each distinct standing once, and ends the search by saying what is wrong with it."""
+    """`judge` ends the search by saying what is wrong. It sees each end of a run, or else every state."""
 
-    def __init__(self, system: System, judge: Callable[[Standing], str | None], limits: Limits) -> None:
-        self.system, self.judge, self.limits = system, judge, limits
-        self.space = Space(system, limits)
-        self.parents: dict[State, State | None] = {}
-        self._judged: set[Hashable] = set()
+    def __init__(self, system: System, limits: Limits, judge: Judge, judges_every_state: bool) -> None:
+        self.system, self.limits = system, limits
+        self._judge, self._judges_every_state = judge, judges_every_state
+        self._starts: dict[int, list[Move]] = {}
+        self._on_states: Callable[[int], object] = lambda states: None
 
-        self.outcomes: set[Ending] = set()
-        self.finished = False
+        self.states = 0
+        self.has_finished = False
         """Whether some run ends with nobody cut off."""
+        self.meets_own_bound = False
         self.cut_off = 0
-        """The states in which a run ends at a program's own bound, or waits at the bound on a buffer."""
+        """The ways for a run to end at a process's own bound, or to meet a bound of the memory model."""
         self.cap: str | None = None
         """The limit that left part of the search undone."""
-        self.spin: Place | None = None
+        self.spin: str | None = None
         """The loop that is likely to blame for the cap."""
         self.breach: Breach | None = None
         self.error: BaseException | None = None
-        """What a program raised."""
+        """What a process raised."""
         self.trace: tuple[Step, ...] | None = None
+        self.older: dict[int, int | None] = {}
+        """The steps of the trace that pass over a register's latest store. With each is the step whose store
+        it loads or follows instead, or None for the initial word."""
+        self.most_steps: int | None = None
+        """In one call of a wait-free algorithm."""
 
-    @property
-    def states(self) -> int:
-        return len(self.parents)
-
-    def run(self, on_states: Callable[[int], object] = lambda states: None) -> None:
-        space = self.space
+    def run(self, graph: Graph | None = None, on_states: Callable[[int], object] | None = None) -> None:
+        """`graph` may be that of an earlier search, which differed only in its memory model."""
+        graph = graph or graph_of(self.system, self.limits)
+        graph.replayed = 0
+        self.space = space = Space(self.system, graph, self.limits)
+        self._on_states = on_states or self._on_states
         try:
-            space.prepare()
-            self._search(on_states)
-            if not self.breach and (self.system.forever or space.graph.works_in_loops):
-                from shmcons.checker.liveness import find_lasso  # scipy takes a while to import
-
-                if lasso := find_lasso(space, list(self.parents)):
-                    self._fail(lasso.breach, lasso.state, lasso.turns)
+            self._check_safety()
         except Capped as capped:
             self.cap = str(capped)
-        if not space.is_folded:  # a folded program has also been given replies that no promise covers
-            space.graph.audit()
+        states = space.states
+        self.states, self.has_finished = states.parents.length, states.has_finished
+        if states.flags_seen & flags.TOO_FAR and not self.cap:
+            self.cap = f"a program can take more than {self.limits.steps:,} steps"
+        if not self.breach and self.system.judges_progress:
+            self._check_liveness()
+        self.meets_own_bound = bool(states.flags_seen & flags.CUT)
+        self.cut_off = max(states.cut_off + space.model.cut_off, int(self.meets_own_bound))
         if self.cap and not self.breach:
-            self.spin = space.graph.find_spin()
+            self.spin = explain_growth(graph)
 
-    def _search(self, on_states: Callable[[int], object]) -> None:
-        parents, most, moves_from = self.parents, self.limits.states, self.space.moves
-        frontier: deque[State] = deque()
-        parent: State | None = None
-        moves: Iterable[Move] = ((state, 0, ()) for state, _ in self.space.beginnings())
-        while True:
-            for state, _, _ in moves:
-                if state not in parents:
-                    if len(parents) == most:
-                        raise Capped(f"there are more than {most:,} states")
-                    parents[state] = parent
-                    if not self._admit(state):
-                        return
-                    frontier.append(state)
-                    if len(parents) % STATES_BETWEEN_REPORTS == 0:
-                        on_states(len(parents))
-            if not frontier:
-                return
-            parent = frontier.popleft()
-            moves = moves_from(parent)
+    def inspect(self, state: int, has_ended: bool) -> int:
+        positions, memory, ledger = self.space.standing_of(state)
+        words = Words(self.space, memory)
+        has_ended = has_ended and not self.system.forever
+        if reason := self._judge(Standing(tuple(map(result_of, positions)), *ledger.story, words, has_ended)):
+            self.breach = Breach(PROPERTY, reason)
+            return flags.WRONG
+        return flags.FINE_WITH_THESE_WORDS if words.was_read else flags.FINE
 
-    def _admit(self, state: State) -> bool:
-        """Look at a new state. False if it ends the search."""
-        space, results, ended, cut_off, full = self.space, [], True, False, False
-        words, ledger = space.memories.items[state[-2]], space.ledgers.items[state[-1]]
-        if ledger.watch.breach:
-            return self._fail(ledger.watch.breach, state)
-        everyone = space.positions.all
-        for seat, number in enumerate(state[:-2]):
-            position = everyone[number]
-            results.append(position.result)
-            if not position.ended:
-                ended = False
-                full = full or position.full
-            elif position.cut_off:
-                cut_off = True
-            if position.stuck and position.node.kind == RAISE:
-                self.error = error = position.node.value
-                breach = Breach(EXCEPTION, f"a process fails: {describe_error(error)}")
-                return self._fail(breach, state, [(seat, ((RAISE, None, error),))])
-            if position.stuck:
-                self.cap = f"a program can take more than {self.limits.steps:,} steps"
-        if ended:
-            self.outcomes.add((tuple(results), words))
-        finished = ended and not cut_off
-        self.finished |= finished
-        if (sight := (*results, state[-2], ledger.story, finished)) not in self._judged:
-            self._judged.add(sight)
-            earlier, inputs = ledger.story
-            if reason := self.judge(Standing(tuple(results), earlier, inputs, words, finished)):
-                return self._fail(Breach(PROPERTY, reason), state)
-        tries = space.futile_tries(state) if not ended and space.graph.junctions else None
-        if tries and not cut_off:
-            return self._fail(deadlock([seat for seat, _ in tries]), state, tries)
-        self.cut_off += full or (cut_off and (ended or bool(tries)))
-        return True
+    def report(self, states: int) -> None:
+        self._on_states(states)
 
-    def _fail(self, breach: Breach, state: State, afterwards: Iterable[Turn] = ()) -> bool:
-        self.breach, self.trace = breach, tell([*self._path(state), *afterwards])
-        return False
+    def _check_safety(self) -> None:
+        states, most = self.space.states, min(self.limits.states, _MOST_STATES)
+        too_many = Capped(f"there are more than {most:,} states")
+        for state, starts in self.space.beginnings():
+            self._starts.setdefault(state, starts)
+            if state >= most:
+                raise too_many
+        wrong = states.search(self, self._judges_every_state, most)
+        if wrong != NOTHING:
+            self._explain(wrong)
+        elif states.expanded < states.rows.count:
+            raise too_many
 
-    def _path(self, state: State) -> Iterator[Turn]:
-        turns = []
-        while (parent := self.parents[state]) is not None:
-            turns.append(next(move[1:] for move in self.space.moves(parent) if move[0] == state))
+    def _explain(self, state: int) -> None:
+        positions, _, ledger = self.space.standing_of(state)
+        if breach := self.breach or ledger.watch.breach:
+            self._fail(breach, state)
+            return
+        seat, self.error = next(
+            (seat, node.value) for seat, (node, _, _) in enumerate(positions) if node.kind == RAISE
+        )
+        breach = Breach(EXCEPTION, f"a process fails: {describe_error(self.error)}")
+        self._fail(breach, state, [Move(seat, ((RAISE, None, self.error),))])
+
+    def _check_liveness(self) -> None:
+        """A cycle among the states so far is a real one, so this is worth doing after a cap too."""
+        liveness = Liveness(self.space)
+        if lasso := liveness.find_lasso():
+            self._fail(lasso.breach, lasso.state, lasso.moves)
+        elif not self.cap:
+            self.most_steps = liveness.most_steps
+
+    def _fail(self, breach: Breach, state: int, afterwards: Iterable[Move] = ()) -> None:
+        states, moves = self.space.states, []
+        while (parent := states.parents.get(state)) != NOTHING:
+            row = states.row(state)
+            move = next(move for move, leads_to in states.moves_from(parent) if leads_to == row)
+            moves.append(self.space.moves_made[move])
             state = parent
-        starts = next(starts for first, starts in self.space.beginnings() if first == state)
-        yield from ((seat, start.actions) for seat, start in enumerate(starts))
-        yield from reversed(turns)
+        run = [*self._starts[state], *reversed(moves), *afterwards]
+        self.breach, self.trace = breach, tell((move.seat, move.actions) for move in run)
+        effects = [(move.seat, move.effect) for move in run if move.effect.request]
+        indices = [index for index, step in enumerate(self.trace) if step.kind in (*ACCESSES, FENCE)]
+        for step, origin in self.space.model.older_stores(effects).items():
+            self.older[indices[step]] = None if origin is None else indices[origin]

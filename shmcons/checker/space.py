@@ -1,207 +1,241 @@
-"""The states of a system, and the moves between them.
+"""The guide of the compiled search: it numbers positions, moves, contents and ledgers as they are met."""
 
-A state is a tuple of small numbers: each process's position, then the memory's, then the ledger's.
-"""
-
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import product
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from shmcons.algorithms import events
-from shmcons.algorithms.watch import Watch
-from shmcons.checker.folding import fold
+from shmcons.algorithms.base import Judged
+from shmcons.algorithms.events import ENTER, INVOKE, LAP, RESPOND
+from shmcons.algorithms.watch import Watcher
+from shmcons.checker.flat import flags
+from shmcons.checker.flat.flags import NOTHING
+from shmcons.checker.flat.states import States
 from shmcons.checker.graph import Graph, Node
-from shmcons.checker.playback import ATOMIC, FENCE, JUNCTIONS, LOAD
-from shmcons.checker.positions import ACT, KILL, KILLED, Action, Events, Positions, Write
-from shmcons.checker.system import Limits, Role, System
-from shmcons.checker.trace import STUCK, Turn
+from shmcons.checker.ledger import Ledger, News, Story
+from shmcons.checker.models import model_of
+from shmcons.checker.models.base import Effect, Offer
+from shmcons.checker.numbering import Numbering
+from shmcons.checker.positions import Path, Position, Walker
+from shmcons.checker.requests import (
+    CUT_OFF,
+    DRAIN,
+    EVENT,
+    KILL,
+    RAISE,
+    RETIRE,
+    RETURN,
+    START,
+    TOO_LONG,
+    Action,
+    Request,
+)
+from shmcons.checker.system import Limits, Program, System
 
-_REPLAYED_STEPS_PER_STATE = 10  # bounds the time that long, branching histories can take
-
-State = tuple[int, ...]
-Move = tuple[State, int, tuple[Action, ...]]  # where it leads, whose it is, and what that process does
-Item = TypeVar("Item", bound=Hashable)
-
-_KILL: tuple[Action, ...] = ((KILL, None, None),)
-_KILL_EVENTS: Events = ((events.KILLED, None),)
+_GONE = Position(Node(Request(RETURN), Program(-1)))  # killed, or stopped for good
+_INITIAL = object()  # content 0, which is whatever the cell started with
+_FLAGS_OF_EVENTS = {RESPOND: flags.RETURNS, LAP: flags.RETURNS, ENTER: flags.ENTERS, INVOKE: flags.CALLS}
 
 
-class Start(NamedTuple):
-    position: int
+class Move(NamedTuple):
+    seat: int
     actions: tuple[Action, ...]
-    events: Events
-    input: Hashable
+    effect: Effect = Effect((START, None, None))
+    """Of its first action, on the memory."""
 
 
-class Ledger(NamedTuple):
-    kills: int
-    restarts: float
-    story: tuple[frozenset[Hashable], frozenset[Hashable]]
-    """What earlier holders returned, and every input so far."""
-    watch: Watch
-
-
-class Numbering(Generic[Item]):
-    def __init__(self, first: Item) -> None:
-        self.items = [first]
-        self.numbers = {first: 0}
-
-    def number(self, item: Item) -> int:
-        number = self.numbers.setdefault(item, len(self.items))
-        if number == len(self.items):
-            self.items.append(item)
-        return number
+def programs_of(system: System, seat: int, successor: bool) -> list[Program]:
+    algorithm = system.setup.algorithm
+    inputs = algorithm.inputs(seat, successor) if isinstance(algorithm, Judged) else [None]
+    return [Program(seat, each) for each in inputs]
 
 
 class Space:
-    def __init__(self, system: System, limits: Limits) -> None:
-        self.system = system
-        replayed = _REPLAYED_STEPS_PER_STATE * max(limits.states, Limits().states)
-        self.graph = Graph(len(system.words), limits.steps, replayed, system.cuts_spins)
-        self.positions = Positions(self.graph, system, limits.states)
-        self.memories = Numbering(system.words)
-        nothing: frozenset[Hashable] = frozenset()
-        self.ledgers = Numbering(
-            Ledger(system.kills, system.restarts, (nothing, nothing), system.watcher.start)
+    def __init__(self, system: System, graph: Graph, limits: Limits) -> None:
+        self.system, self.graph = system, graph
+        self.model = model_of(system, graph)
+        self.walker = Walker(system, graph, self.model, limits.states)
+        self.watcher = system.setup.watcher() if system.judges_histories else Watcher()
+        self.announced: set[str] = set()
+        """The kinds of event that have been met."""
+        self.states = States(system.setup.procs, self.model.cells, self)
+        self.positions: Numbering[tuple[int, Position]] = Numbering()
+        self.ledgers: Numbering[Ledger] = Numbering()
+        self.moves_made: list[Move] = []
+        self._contents: Numbering[Hashable] = Numbering(_INITIAL)
+        self._results: Numbering[Hashable] = Numbering()
+        self._stories: Numbering[Story] = Numbering()
+        self._news: Numbering[News] = Numbering()
+        self._offers: list[tuple[int | None, Callable[[Any], list[int]]]] = []
+        self._last_read: tuple[int, tuple[int, ...]] = NOTHING, ()
+        self._starts: dict[Program, list[Path]] = {}
+
+    def beginnings(self) -> Iterator[tuple[int, list[Move]]]:
+        """Each first state, and how every seat starts in it."""
+        seats = range(self.system.setup.procs)
+        for starts in product(*(self._ways_to_start(seat, successor=False) for seat in seats)):
+            ledger: Any = Ledger(self.system.kills, self.system.restarts, Story(), self.watcher.start)
+            for program, path in starts:
+                ledger = self._after(ledger, News(program.seat, path.events, input=program.input))
+            positions = [self._number_position(program.seat, path.position) for program, path in starts]
+            state = self.states.add_beginning([*positions, 0, self._number_ledger(ledger)])
+            yield state, [Move(program.seat, path.actions) for program, path in starts]
+
+    def moves(self, offer: int, content: int) -> list[int]:
+        cell, find_moves = self._offers[offer]
+        return find_moves(None if cell is None else self._content(cell, content))
+
+    def ledger_after(self, ledger: int, news: int) -> int:
+        following = self._after(self.ledgers.items[ledger], self._news.items[news])
+        return NOTHING if following is None else self._number_ledger(following)
+
+    def standing_of(self, state: int) -> tuple[list[Position], int, Ledger]:
+        """Each seat's position, the memory's number, and the ledger."""
+        *positions, memory, ledger = self.states.row(state)
+        return [self.positions.items[each][1] for each in positions], memory, self.ledgers.items[ledger]
+
+    def word(self, memory: int, address: int) -> int:
+        return self.model.word(
+            lambda cell: self._content(cell, self.states.memories.read(memory, cell)), address
         )
-        self.is_folded = False
-        self._starts: list[list[Start]] = []
-        self._heirs: list[list[Start]] = []
-        self._written: dict[tuple[int, Write], int] = {}
-        self._told: dict[tuple[int, int, Events], int] = {}
-        self._faults: dict[tuple[int, int, int], list[tuple[int, int, tuple[Action, ...]]]] = {}
 
-    def prepare(self) -> None:
-        seats, heirs = self.system.seats, self.system.heirs or self.system.seats
-        roles = {id(role): role for choices in (*seats, *heirs) for role in choices}
-        roots = [self.graph.root(role.program) for role in roles.values()]
-        if self.system.folded:
-            self.is_folded, roots = True, fold(self.graph, roots, self.system.words)
-            self.graph.replayed = 0  # if they had no bound, the search still has all of its allowance
-        root_of = dict(zip(roles, roots, strict=True))
-
-        def starts(choices: Sequence[Role]) -> list[Start]:
-            return [
-                Start(*move, role.input)
-                for role in choices
-                for move in self.positions.start(root_of[id(role)], role.label)
+    def words(self, memory: int) -> tuple[int, ...]:
+        if self._last_read[0] != memory:  # a judge often looks several times
+            numbers, contents = self.states.memories.read_all(memory, self.model.cells), self._contents.items
+            cells = [
+                contents[each] if each else first
+                for each, first in zip(numbers, self._first_cells, strict=True)
             ]
+            self._last_read = memory, self.model.words(cells)
+        return self._last_read[1]
 
-        self._starts, self._heirs = list(map(starts, seats)), list(map(starts, heirs))
+    @cached_property
+    def _first_cells(self) -> list[Any]:
+        return [self.model.initial(cell) for cell in range(self.model.cells)]
 
-    def beginnings(self) -> Iterator[tuple[State, tuple[Start, ...]]]:
-        for starts in product(*self._starts):
-            inputs = frozenset(start.input for start in starts) - {None}
-            ledger = self.ledgers.number(self.ledgers.items[0]._replace(story=(frozenset(), inputs)))
-            for seat, start in enumerate(starts):
-                ledger = self._tell(ledger, seat, start.events)
-            yield (*(start.position for start in starts), 0, ledger), starts
+    def _after(self, ledger: Ledger, news: News) -> Ledger | None:
+        self.announced.update(kind for kind, _ in news.events)
+        return ledger.after(news, self.watcher)
 
-    def moves(self, state: State) -> Iterator[Move]:
-        positions, memory, ledger = self.positions, state[-2], state[-1]
-        words = self.memories.items[memory]
-        for seat, number in enumerate(state[:-2]):
-            position, draft = positions.all[number], list(state)
-            choices: list[tuple[int | None, int]] = []  # which move, and the memory after it
-            if (address := position.loads) is not None:
-                word = words[address] if position.forwarded is None else position.forwarded
-                if position.node.kind == ATOMIC:
-                    choices.append((word, self._write(memory, (address, position.node.value.apply(word)))))
-                else:
-                    choices.append((word, memory))
-            elif position.acts:
-                choices.append((ACT, memory))
-            if position.writes is not None:
-                choices.append(
-                    (
-                        None,
-                        self._written.get((memory, position.writes)) or self._write(memory, position.writes),
-                    )
-                )
-            for choice, memory_after in choices:
-                draft[-2] = memory_after
-                for following, actions, told in position.moves.get(choice) or positions.move(
-                    position, choice
-                ):
-                    draft[seat] = following
-                    draft[-1] = self._tell(ledger, seat, told) if told else ledger
-                    yield tuple(draft), seat, actions
-            if positions.faulty:
-                if (key := (seat, number, ledger)) not in self._faults:
-                    self._faults[key] = list(self._find_faults(*key))
-                draft[-2] = memory
-                for following, ledger_after, actions in self._faults[key]:
-                    draft[seat], draft[-1] = following, ledger_after
-                    yield tuple(draft), seat, actions
+    def _content(self, cell: int, number: int) -> Any:
+        return self._contents.items[number] if number else self.model.initial(cell)
 
-    def futile_tries(self, state: State) -> list[Turn] | None:
-        """If all who have not ended would go round for ever and change nothing: one lap of each."""
-        words, tries = self.memories.items[state[-2]], []
-        positions = [self.positions.all[number] for number in state[:-2]]
-        if any(each.buffer or not (each.ended or each.acts or each.loads is not None) for each in positions):
-            return None
-        for seat, position in enumerate(positions):
-            if not position.ended:
-                if (lap := self._futile_lap(position.node, words)) is None:
-                    return None
-                tries.append((seat, (*lap, (STUCK, None, None))))
-        return tries
+    def _number_ledger(self, ledger: Ledger) -> int:
+        if ledger not in self.ledgers.numbers:
+            self.states.add_ledger(NOTHING if ledger.watch.breach else self._stories.number(ledger.story))
+        return self.ledgers.number(ledger)
 
-    def _futile_lap(self, node: Node, words: Sequence[int]) -> list[Action] | None:
-        seen: set[Node] = set()
-        lap: list[Action] = []
-        while node not in seen:
-            seen.add(node)
-            word = None
-            if node.kind in (LOAD, ATOMIC) and node.operand is not None:
-                word = words[node.operand]
-                if node.kind == ATOMIC and node.value.apply(word) != word:
-                    return None
-                lap.append((node.kind, node.operand, (node.value, word) if node.kind == ATOMIC else word))
-            elif node.kind == FENCE:
-                lap.append((FENCE, None, None))
-            elif node.kind not in JUNCTIONS:
-                return None
-            node = self.graph.after(node, word)
-        return lap
+    def _number_position(self, seat: int, position: Position) -> int:
+        count = len(self.positions.items)
+        if (number := self.positions.number((seat, position))) == count:
+            self._add_position(seat, position)
+        return number
 
-    def _find_faults(
-        self, seat: int, number: int, entry: int
-    ) -> Iterator[tuple[int, int, tuple[Action, ...]]]:
-        """The position, ledger and actions of each kill and restart.
+    def _add_position(self, seat: int, position: Position) -> None:
+        node, buffer, _ = position
+        offers = self.model.offers(seat, node, buffer)
+        choices: list[tuple[int | None, Callable[[Any], list[int]]]] = []
+        if self.walker.is_private(position):
+            offers = [offer for offer in offers if offer.is_drain]
+            choices.append((None, partial(self._go_round, seat, position)))
+        elif node.kind == EVENT:
+            offers.insert(0, Offer(None, lambda _: [Effect((EVENT, None, node.value), buffer)]))
+        can_step = bool(choices) or any(not offer.is_drain for offer in offers)
+        choices += [(offer.cell, partial(self._accept, seat, position, offer)) for offer in offers]
+        if self.system.require and node.kind == EVENT and node.value[0] == LAP:
+            choices.append((None, partial(self._retire, seat, position)))
+        if self.walker.is_faulty and position.node is not _GONE.node and not position.sealed:
+            choices.append((None, partial(self._strike, seat, position)))
+        facts = {
+            flags.ENDED: node.kind == RETURN and not buffer,
+            flags.CUT: node.value is CUT_OFF,
+            flags.FULL: self.model.is_full(node, buffer),
+            flags.FAILS: node.kind == RAISE,
+            flags.TOO_FAR: node.kind == TOO_LONG,
+            flags.CAN_STEP: can_step,
+            flags.CAN_DRAIN: bool(buffer),
+        }
+        self._offers += choices
+        self.states.add_position(
+            sum(flag for flag, is_so in facts.items() if is_so),
+            self._results.number(result_of(position)),
+            [NOTHING if cell is None else cell for cell, _ in choices],
+        )
+
+    def _accept(self, seat: int, position: Position, offer: Offer, content: Any) -> list[int]:
+        node, _, sealed = position
+        moves = []
+        for effect in offer.effects(content):
+            if offer.is_drain:
+                following = Position(node, effect.buffer, max(sealed - 1, 0))
+            elif node.kind == EVENT:
+                following = self.walker.past_event(position)
+            else:
+                following = Position(self.graph.after(node, effect.reply), effect.buffer, sealed)
+            for path in self.walker.settle(
+                Path(following, (effect.action,)), had_returned=node.kind == RETURN
+            ):
+                moves.append(self._add_move(seat, path, effect))
+        return moves
+
+    def _go_round(self, seat: int, position: Position, _: None) -> list[int]:
+        return [self._add_move(seat, path) for path in self.walker.settle(Path(position))]
+
+    def _retire(self, seat: int, position: Position, _: None) -> list[int]:
+        gone = position._replace(node=_GONE.node)
+        return [self._add_move(seat, Path(gone, ((RETIRE, None, None),)), fault=News(seat))]
+
+    def _strike(self, seat: int, position: Position, _: None) -> list[int]:
+        """Each kill and restart.
 
         A real victim's buffer drains, as the kernel's exit path is a fence. That is the same as the drains
         first and the kill after them. So we drop the buffer, which stands for a kill before those stores.
         """
-        position = self.positions.all[number]
-        if number == KILLED or position.sealed:
-            return
-        ledger = self.ledgers.items[self._tell(entry, seat, _KILL_EVENTS)]
-        if ledger.kills:
-            yield KILLED, self.ledgers.number(ledger._replace(kills=ledger.kills - 1)), _KILL
-        if ledger.restarts:
-            earlier, inputs = ledger.story
-            if position.ended:
-                earlier |= {position.result} - {None}
-            for start in self._heirs[seat]:
-                after = ledger._replace(
-                    restarts=ledger.restarts - 1, story=(earlier, inputs | {start.input} - {None})
-                )
-                actions = start.actions if position.ended else _KILL + start.actions
-                yield start.position, self._tell(self.ledgers.number(after), seat, start.events), actions
+        kill: tuple[Action, ...] = ((KILL, None, None),)
+        has_ended, moves = position.node.kind == RETURN and not position.buffer, []
+        if self.system.kills:
+            moves.append(self._add_move(seat, Path(_GONE, kill), fault=News(seat, kills=1)))
+        for program, path in self._ways_to_start(seat, successor=True) if self.system.restarts else ():
+            result = result_of(position) if has_ended else None
+            fault = News(seat, path.events, restarts=1, result=result, input=program.input)
+            actions = path.actions if has_ended else kill + path.actions
+            moves.append(self._add_move(seat, path._replace(actions=actions), fault=fault))
+        return moves
 
-    def _write(self, memory: int, write: Write) -> int:
-        if (memory, write) not in self._written:
-            words = list(self.memories.items[memory])
-            self.system.land(words, *write)
-            self._written[memory, write] = self.memories.number(tuple(words))
-        return self._written[memory, write]
+    def _ways_to_start(self, seat: int, successor: bool) -> Sequence[tuple[Program, Path]]:
+        programs = programs_of(self.system, seat, successor)
+        for program in programs:
+            if program not in self._starts:
+                first = Path(Position(self.graph.root(program)), ((START, None, program.input),))
+                self._starts[program] = self.walker.settle(first)
+        return [(program, path) for program in programs for path in self._starts[program]]
 
-    def _tell(self, entry: int, seat: int, told: Events) -> int:
-        if (key := (entry, seat, told)) not in self._told:
-            ledger = self.ledgers.items[entry]
-            watch = ledger.watch
-            for kind, detail in told:
-                watch = self.system.watcher.after(watch, seat, kind, detail)
-            self._told[key] = self.ledgers.number(ledger._replace(watch=watch))
-        return self._told[key]
+    def _add_move(
+        self, seat: int, path: Path, effect: Effect | None = None, fault: News | None = None
+    ) -> int:
+        events = path.events
+        news = fault or (News(seat, events) if events else None)
+        cell, content = NOTHING, 0
+        if effect is not None and effect.writes is not None:
+            cell, written = effect.writes
+            content = 0 if written == self.model.initial(cell) else self._contents.number(written)
+        move_flags = flags.UNOWED if fault else _flags_of(path.actions)
+        self.moves_made.append(Move(seat, path.actions, effect) if effect else Move(seat, path.actions))
+        target = self._number_position(seat, path.position)
+        return self.states.add_move(
+            seat, target, cell, content, NOTHING if news is None else self._news.number(news), move_flags
+        )
+
+
+def result_of(position: Position) -> Hashable:
+    node = position.node
+    return node.value if node.kind == RETURN and node.value is not CUT_OFF else None
+
+
+def _flags_of(actions: tuple[Action, ...]) -> int:
+    found = 0 if actions else flags.STEPS
+    for kind, _, value in actions:
+        found |= flags.DRAINS if kind == DRAIN else flags.STEPS
+        if kind == EVENT:
+            found |= _FLAGS_OF_EVENTS.get(value[0], 0)
+    return found

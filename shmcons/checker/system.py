@@ -1,41 +1,39 @@
-"""What a search is given, and what a property is shown."""
+"""What a search is given."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
-from shmcons.algorithms.base import Standing as Standing
-from shmcons.algorithms.watch import Watcher
-from shmcons.checker.playback import Program
+from shmcons.algorithms.setup import Setup
+from shmcons.arguments import whole
+
+MAX_FAULTS = 1_000
+MAX_PROCS = 16
 
 
-class Role(NamedTuple):
-    """One thing that a seat's holder may do."""
+class Program(NamedTuple):
+    """What one holder of a seat runs."""
 
-    program: Program
-    label: str | None = None
+    seat: int
     input: Hashable = None
-    """Remembered once the role has started, for properties about validity."""
 
 
 class System(NamedTuple):
-    seats: Sequence[Sequence[Role]]
-    """For each seat, the roles that a holder chooses from."""
-    words: tuple[int, ...]
-    tso: bool = True
+    setup: Setup
+    memory: str = "tso"
     kills: int = 0
     restarts: float = 0
     """May be infinite, which is often the smaller search: there is no count to keep."""
-    heirs: Sequence[Sequence[Role]] | None = None
-    """The roles of successors, where they differ from the first holders'."""
-    land: Callable[[list[int], int, int], None] = list.__setitem__
-    """(words, address, word): what a store does to memory. It may put no other word where programs load."""
-    folded: bool = False
-    """Merge equal futures first. Programs are then also run on replies that no real run gives them."""
-    watcher: Watcher = Watcher()
     forever: bool = False
-    """The programs announce each lap in place of returning, and must keep doing so."""
-    cuts_spins: bool = False
-    """Follow a loop that has no junction only a few times round, since the search cannot be complete."""
+    """Each process announces a lap in place of returning, and starts again."""
+    require: str | None = None
+    """A progress property, which needs `forever`. A process may then also stop between two laps."""
+    judges_histories: bool = True
+    judges_progress: bool = True
+    """Whether it judges linearizability, and runs that never end."""
+    fences: frozenset[tuple[str, int]] = frozenset()
+    """Files and lines, after which the algorithm is run as if it had a fence."""
+    has_bounds: bool = True
+    """Whether IncompleteError is how a process says that it has reached a bound of its own."""
 
 
 class Limits(NamedTuple):
@@ -43,10 +41,12 @@ class Limits(NamedTuple):
     steps: int = 1_000
 
 
-class _CutOff:
-    def __repr__(self) -> str:
-        return "at its bound"
+DEFAULT_LIMITS = Limits()
 
 
-CUT_OFF = _CutOff()
-"""What a program returns when it has reached a bound of its own. It has no result, and is not judged."""
+def checked_limits(max_states: Any, max_steps: Any) -> Limits:
+    return Limits(whole("max_states", max_states, 1), whole("max_steps", max_steps, 1))
+
+
+class Capped(Exception):
+    """The search has outgrown a limit."""

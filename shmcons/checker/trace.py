@@ -4,11 +4,24 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from shmcons.checker.playback import ATOMIC, EVENT, LOAD, RAISE, RETURN, STORE
-from shmcons.checker.positions import BUFFER, DRAIN, KILL, Action
+from shmcons.checker.requests import (
+    ATOMIC,
+    BUFFER,
+    DRAIN,
+    EVENT,
+    FENCE,
+    KILL,
+    LOAD,
+    LOOP,
+    RAISE,
+    RETIRE,
+    RETURN,
+    STORE,
+    STUCK,
+    Action,
+)
 
-STUCK = "stuck"  # the process would repeat its last try for ever
-LOOP = "loop"  # the steps after this one repeat for ever
+_SEEN_AT_ONCE = (LOAD, STORE, ATOMIC, EVENT, STUCK, RETURN, RAISE, RETIRE)
 
 Turn = tuple[int, tuple[Action, ...]]  # a seat, and what it does in one move
 
@@ -28,48 +41,58 @@ def tell(moves: Iterable[Turn]) -> tuple[Step, ...]:
 
     So a store is shown waiting in a buffer only if its process got ahead of it.
     """
-    trace: list[Step] = []
-    untold: dict[int, deque[Step]] = defaultdict(deque)
-    waiting: dict[int, deque[int]] = defaultdict(deque)  # where the trace has each seat's buffered stores
-
-    def catch_up(seat: int) -> None:
-        while untold[seat]:
-            if untold[seat][0].kind == BUFFER:
-                waiting[seat].append(len(trace))
-            trace.append(untold[seat].popleft())
-
-    unmade: set[int] = set()
-    is_looping = False
+    teller = _Teller()
     for seat, actions in moves:
-        for step in (Step(seat, *action) for action in actions):
-            if step.kind == LOOP:  # the cycle must begin and end with nothing untold
-                for each in list(untold):
-                    catch_up(each)
-                trace.append(step)
-                is_looping = True
-            elif step.kind == KILL:
-                # The search drops a victim's buffer, which stands for a kill before those stores were made.
-                first = waiting[seat][0] if waiting[seat] else len(trace)
-                unmade.update(_own_steps(trace, seat, first))
-                untold[seat].clear()
-                waiting[seat].clear()
-                trace.append(step)
-            elif step.kind == DRAIN and waiting[seat]:
-                waiting[seat].popleft()
-                trace.append(step)
-            elif step.kind == DRAIN:
-                while (earlier := untold[seat].popleft()).kind != BUFFER:
-                    trace.append(earlier)
-                trace.append(step._replace(kind=STORE))
-            else:
-                untold[seat].append(step)
-                if is_looping or step.kind in (LOAD, STORE, ATOMIC, EVENT, STUCK, RETURN, RAISE):
-                    catch_up(seat)
-    return tuple(step for index, step in enumerate(trace) if index not in unmade)
+        for index, action in enumerate(actions):
+            teller.add(Step(seat, *action), begins_a_move=index == 0)
+    return tuple(step for index, step in enumerate(teller.told) if index not in teller.unmade)
 
 
-def _own_steps(trace: list[Step], seat: int, first: int) -> Iterable[int]:
-    """All that `seat` did from `first` on, other than let its earlier stores land."""
-    return (
-        index for index, step in enumerate(trace[first:], first) if step.seat == seat and step.kind != DRAIN
-    )
+class _Teller:
+    def __init__(self) -> None:
+        self.told: list[Step] = []
+        self.unmade: set[int] = set()
+        """Where `told` has steps that a kill has taken back."""
+        self._untold: dict[int, deque[Step]] = defaultdict(deque)
+        self._waiting: dict[int, deque[int]] = defaultdict(deque)  # where `told` has each buffered store
+        self._is_looping = False
+
+    def add(self, step: Step, begins_a_move: bool) -> None:
+        if step.kind == LOOP:  # the cycle must begin and end with nothing untold
+            for seat in list(self._untold):
+                self._catch_up(seat)
+            self.told.append(step)
+            self._is_looping = True
+        elif step.kind == KILL:
+            self._kill(step)
+        elif step.kind == DRAIN:
+            self._drain(step)
+        else:
+            self._untold[step.seat].append(step)
+            if self._is_looping or step.kind in _SEEN_AT_ONCE or (begins_a_move and step.kind == FENCE):
+                self._catch_up(step.seat)
+
+    def _catch_up(self, seat: int) -> None:
+        while self._untold[seat]:
+            step = self._untold[seat].popleft()
+            if step.kind == BUFFER:
+                self._waiting[seat].append(len(self.told))
+            self.told.append(step)
+
+    def _drain(self, step: Step) -> None:
+        if self._waiting[step.seat]:
+            self._waiting[step.seat].popleft()
+            self.told.append(step)
+            return
+        while (earlier := self._untold[step.seat].popleft()).kind != BUFFER:
+            self.told.append(earlier)
+        self.told.append(step._replace(kind=STORE))
+
+    def _kill(self, step: Step) -> None:
+        """The search drops a victim's buffer, which stands for a kill before those stores were made."""
+        waiting = self._waiting.pop(step.seat, None)
+        for index in range(waiting[0] if waiting else len(self.told), len(self.told)):
+            if self.told[index].seat == step.seat and self.told[index].kind != DRAIN:
+                self.unmade.add(index)
+        self._untold[step.seat].clear()
+        self.told.append(step)

@@ -2,17 +2,19 @@
 
 import argparse
 
-from shmcons.checker.exploration import DEFAULT_LIMITS
+from shmcons.checker.liveness import PROPERTIES
+from shmcons.checker.models import MODELS
+from shmcons.checker.system import DEFAULT_LIMITS
+from shmcons.checker.verdict import HOLDS, INCOMPLETE, VIOLATED
 from shmcons.cli import status
 from shmcons.cli.options import add_json, name, number, path
 from shmcons.files import check_writable, replacing
 from shmcons.proofs.catalogue import PARTS, choose_checks
-from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.render.terminal import progress
 from shmcons.render.text import print_json
 from shmcons.tools.check import view as report
-from shmcons.tools.check.result import HOLDS, INCOMPLETE, VIOLATED, overall
-from shmcons.tools.check.run import BUILT_IN_STATES, limits_for, run_checks
+from shmcons.tools.check.result import overall
+from shmcons.tools.check.run import BUILT_IN_STATES, ask, run_checks
 
 _STATUSES = {HOLDS: status.OK, VIOLATED: status.VIOLATION, INCOMPLETE: status.INCOMPLETE}
 
@@ -28,13 +30,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a built-in protocol's parts, or your own as module:Class",
     )
     add("--procs", "-n", type=int, help="only this many processes (default: 2 and 3; for an Algorithm, 2)")
-    add("--memory", type=str.lower, choices=MEMORY_MODELS, help="only this memory model (default: both)")
+    add("--memory", type=str.lower, choices=MODELS, help="only this memory model (default: sc and tso)")
     add("--kills", type=int, default=0, help="up to this many are killed, each at any step (default: 0)")
     add(
         "--forever",
         action="store_true",
         help="each process starts again when it returns, and must not starve",
     )
+    add("--require", type=name, choices=PROPERTIES, help="a progress property, as each process repeats")
+    add("--fences", action="store_true", help="find the fewest lines after which fences make it hold")
     add("--restarts", type=int, help="for your own protocol: kills followed by a successor (default: 0)")
     add(
         "--max-states",
@@ -49,21 +53,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     checks = choose_checks(
-        options.parts,
-        options.protocol,
-        options.procs,
-        options.kills,
-        options.restarts,
-        options.forever,
-        options.quick,
+        options.parts, options.protocol, options.procs, options.kills, options.restarts, options.quick
     )
-    limits = limits_for(options.protocol, options.max_states, options.max_steps)
+    memories = [options.memory] if options.memory else ["sc", "tso"]
+    question = ask(
+        options.protocol,
+        memories,
+        options.forever,
+        options.require,
+        options.fences,
+        options.max_states,
+        options.max_steps,
+    )
     for file in filter(None, (options.save, options.html)):
         check_writable(file)
     with progress() as show:
-        results = list(
-            run_checks(checks, [options.memory] if options.memory else MEMORY_MODELS, limits, show)
-        )
+        results = list(run_checks(checks, memories, question, show))
     if options.json:
         print_json(report.document(results))
     else:

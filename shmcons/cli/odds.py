@@ -2,7 +2,7 @@
 
 import argparse
 
-from shmcons.checker.exploration import DEFAULT_LIMITS
+from shmcons.checker.system import DEFAULT_LIMITS
 from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, complain
 from shmcons.render.terminal import progress
@@ -14,7 +14,7 @@ from shmcons.tools.odds.view import show
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--protocol", type=flags.name, required=True, metavar="MODULE:CLASS", help="its `holds` is the event")
-    add("--procs", "-n", type=flags.number, metavar="N", help="1 to 8 (default: 2)")
+    add("--procs", "-n", type=flags.number, metavar="N", help="1 to 16 (default: 2)")
     add("--adversary", type=flags.name, choices=ADVERSARIES, default="strong", help="(default: strong)")
     add("--inputs", default="half", metavar="BITS", help="for consensus on a bit (default: half)")
     add("--max-states", type=flags.number, default=DEFAULT_LIMITS.states, help="(default: %(default)s)")

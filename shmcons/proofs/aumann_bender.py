@@ -1,14 +1,15 @@
 """The parts of Aumann and Bender's protocol that its safety rests on.
 
-The clocks and coins only choose which of these steps happen, and when. Here the search chooses instead.
+The clocks and coins only choose which of these steps happen, and when. Here a draw chooses instead.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
-from shmcons.checker.graph import call
-from shmcons.checker.system import Role, Standing, System
-from shmcons.proofs.race import BoundedRace, HandOver
-from shmcons.proofs.scenario import ANY, Racing, Scenario, consensus, observer, small_constants
+from shmcons.algorithms.base import Standing
+from shmcons.algorithms.port import AlgorithmPort
+from shmcons.checker.relay import RelayTap
+from shmcons.proofs.common import Part, Racing, observer, small_constants
+from shmcons.proofs.race import BeforeTheRace
 from shmcons.protocols.binary.aumann_bender.alternate import Alternate
 from shmcons.protocols.binary.aumann_bender.convergence import Convergence
 from shmcons.protocols.binary.aumann_bender.counting import Counting
@@ -20,120 +21,118 @@ from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
 
-def write_once(procs: int) -> Scenario:
+class _Counted:
+    """Passes each access on, and counts in `counter` the stores to one address."""
+
+    def __init__(self, port: AlgorithmPort, address: int, counter: int) -> None:
+        self.port, self.address, self.counter = port, address, counter
+        self.load, self.fence, self.below = port.load, port.fence, port.below
+
+    def store(self, address: int, word: int) -> None:
+        if address == self.address:
+            self.port.fetch_add(self.counter, 1)
+        self.port.store(address, word)
+
+
+class WriteOnce(Part):
     """Lemma 15. Each call writes +1 or -1, and then reads."""
-    layout = Layout()
-    register = WriteOnceArray(layout, "W", 1)
-    first, third = register.start, register.start + 2
-    stores_of_third = layout.add("(stores of the third word)").start
 
-    def land(words: list[int], address: int, word: int) -> None:
-        words[address] = word
-        words[stores_of_third] += address == third
+    atomics = True
 
-    def write_and_read(port: Port, value: int, seat: int) -> int | None:
-        register.write(port, 0, value, seat)
-        return register.read(port, 0) or None
+    def __init__(self, procs: int, layout: Layout) -> None:
+        self.register = WriteOnceArray(layout, "W", 1)
+        self.stores_of_third = layout.add("(stores of the third word)").start
+        self.sometimes = {
+            "+1 is read": lambda standing: self.is_read(1, standing),
+            "-1 is read": lambda standing: self.is_read(-1, standing),
+            "a register is read and then spoiled": lambda standing: (
+                standing.returned and standing.words[self.register.start] not in standing.returned
+            ),
+        }
 
-    def judge(standing: Standing) -> str | None:
+    def process(self, port: AlgorithmPort, seat: int) -> int | None:
+        counted = _Counted(port, self.register.start + 2, self.stores_of_third)
+        self.register.write(Port(tap=RelayTap(counted), size=port.size), 0, 1 - 2 * port.below(2), seat)
+        return self.register.read(port.raw, 0) or None
+
+    def judge(self, standing: Standing) -> str | None:
         if len(standing.returned) > 1:
             return "two reads of a write-once register found different tags"
-        if standing.words[stores_of_third] > 1:
+        if standing.words[self.stores_of_third] > 1:
             return "the third word of a write-once register was stored twice"
         return None
 
-    def is_read(value: int, standing: Standing) -> bool:
-        return any(isinstance(tag, int) and register.value_of(tag) == value for tag in standing.returned)
-
-    seats = [
-        [Role(call(write_and_read, value, seat), f"writes {value:+}") for value in (1, -1)]
-        for seat in range(procs)
-    ]
-    sometimes = {
-        "+1 is read": lambda standing: is_read(1, standing),
-        "-1 is read": lambda standing: is_read(-1, standing),
-        "a register is read and then spoiled": lambda standing: (
-            standing.returned and standing.words[first] not in standing.returned
-        ),
-    }
-    system = System(seats, (0,) * layout.words, restarts=ANY, land=land)
-    return Scenario(system, layout.regions, judge, sometimes)
+    def is_read(self, value: int, standing: Standing) -> bool:
+        return any(isinstance(tag, int) and self.register.value_of(tag) == value for tag in standing.returned)
 
 
-def votes(procs: int, bit: int, phases: int) -> Scenario:
+class Votes(Part):
     """Lemma 12, where every input is `bit`. A call does one round of any phase, with either coin."""
-    layout = Layout()
-    constants = small_constants(coins=phases, vote_cells=2, vote_sample=2, vote_writes=1, counting_cells=2)
-    convergence = Convergence(layout, constants, 0)
-    counting = Counting(layout, constants, convergence.last_array)
-    cells = slice(convergence.start, convergence.last_array + convergence.cells)
 
-    def vote(port: Port, phase: int, memo: int, seat: int) -> None:
-        work(convergence, port, phase, memo, seat)
+    def __init__(self, procs: int, layout: Layout, bit: int, phases: int) -> None:
+        self.bit, self.phases = bit, phases
+        constants = small_constants(
+            coins=phases, vote_cells=2, vote_sample=2, vote_writes=1, counting_cells=2
+        )
+        self.convergence = Convergence(layout, constants, 0)
+        self.counting = Counting(layout, constants, self.convergence.last_array)
+        self.sometimes = {"a vote is counted": self.counted}
 
-    def count(port: Port) -> None:
-        counting.fill(port, 0, 0, 0)
+    def process(self, port: AlgorithmPort, seat: int) -> None:
+        if seat == 0 and port.below(2):  # contention for an input is WriteOnce's to check
+            self.counting.fill(port.raw, 0, 0, seat)
+        elif phase := port.below(self.phases + 1):
+            work(self.convergence, port.raw, phase, port.below(2), seat)
+        else:
+            work(self.convergence, port.raw, 0, self.bit, seat)
 
-    def counted(standing: Standing) -> int:
-        return counting.inputs.value_of(counting.inputs.read(observer(standing), 0))
+    def counted(self, standing: Standing) -> int:
+        return self.counting.inputs.value_of(self.counting.inputs.read(observer(standing), 0))
 
-    def judge(standing: Standing) -> str | None:
-        if not set(standing.words[cells]) <= {EMPTY, ZERO + bit}:
+    def judge(self, standing: Standing) -> str | None:
+        bit, convergence = self.bit, self.convergence
+        if set(standing.words[convergence.start : convergence.last_array + convergence.cells]) - {
+            EMPTY,
+            ZERO + bit,
+        }:
             return f"validity is broken: every input is {bit}, and a vote is not"
-        if counted(standing) not in (0, 2 * bit - 1):
-            return f"validity is broken: every input is {bit}, and a vote counts as {counted(standing):+}"
+        if (counted := self.counted(standing)) not in (0, 2 * bit - 1):
+            return f"validity is broken: every input is {bit}, and a vote counts as {counted:+}"
         return None
 
-    seats = [
-        [
-            Role(call(vote, 0, bit, seat), f"votes for its input, {bit}"),
-            *(
-                Role(call(vote, phase, coin, seat), f"votes in phase {phase}, with coin {coin}")
-                for phase in range(1, phases + 1)
-                for coin in (0, 1)
+
+class HandOver(BeforeTheRace):
+    """Lemma 21. Calls write a witness for `bit` or a tie, probe, or take Alternate with the other bit."""
+
+    def __init__(self, procs: int, layout: Layout, bit: int, race_rounds: int = 0) -> None:
+        self.bit, self.outputs = bit, WriteOnceArray(layout, "W.out", 1)
+        self.exit_stage = ExitStage(procs, layout, self.outputs, inputs=1)
+        super().__init__(procs, layout, race_rounds)
+        self.alternate = Alternate(self.exit_stage, self.backup)
+        candidates = slice(self.exit_stage.candidates, self.exit_stage.candidates + procs)
+        self.sometimes = {
+            "one exits and another races": lambda standing: (
+                bit in standing.returned and self.has_raced(standing)
             ),
-        ]
-        for seat in range(procs)
-    ]
-    seats[0].append(Role(count, "counts a vote"))  # contention for an input is the write-once scenario's
-    system = System(seats, (0,) * layout.words, restarts=ANY)
-    return Scenario(system, layout.regions, judge, {"a vote is counted": counted})
+            "the race starts against a candidate": lambda standing: (
+                not standing.returned.isdisjoint([1 - bit, Racing(1 - bit)])
+                and any(standing.words[candidates])
+            ),
+        }
 
+    def inputs(self, seat: int, successor: bool) -> Sequence[Hashable]:
+        return self.bit, None, 1 - self.bit
 
-def hand_over(procs: int, bit: int, restarts: float, race_rounds: int = 0) -> Scenario:
-    """Lemma 21. Calls write a witness for `bit` or none, probe, or take Alternate with the other bit."""
-    layout = Layout()
-    outputs = WriteOnceArray(layout, "W.out", 1)
-    exit_stage = ExitStage(procs, layout, outputs, inputs=1)
-    race = HandOver(BoundedRace(procs, layout, race_rounds) if race_rounds else None)
-    alternate = Alternate(exit_stage, race.backup)
+    def describe_input(self, input: Hashable) -> str:
+        if input is None:
+            return "writes a tie, or probes"
+        return f"writes a witness for {input}" if input == self.bit else f"takes Alternate with {input}"
 
-    def write(port: Port, estimate: int, seat: int) -> None:
-        outputs.write(port, 0, estimate, seat)
-
-    def probe(port: Port, seat: int) -> int | None:
-        decision = exit_stage.probe(port, seat)
-        return None if decision == UNDECIDED else decision
-
-    def fall_back(port: Port, seat: int) -> Hashable:
-        return race.follow(alternate.propose(port, 1 - bit, seat), seat)
-
-    seats = [
-        [
-            Role(call(write, 2 * bit - 1, seat), f"writes a witness for {bit}", bit),
-            Role(call(write, 0, seat), "writes a tie"),
-            Role(call(probe, seat), "probes"),
-            Role(call(fall_back, seat), f"takes Alternate with {1 - bit}", 1 - bit),
-        ]
-        for seat in range(procs)
-    ]
-    sometimes = {
-        "one exits and another races": lambda standing: bit in standing.returned and race.happened(standing),
-        "the race starts against a candidate": lambda standing: (
-            any(standing.words[exit_stage.candidates : exit_stage.candidates + procs])
-            and not standing.returned.isdisjoint([1 - bit, Racing(1 - bit)])
-        ),
-    }
-    return Scenario(
-        System(seats, (0,) * layout.words, restarts=restarts), layout.regions, consensus, sometimes
-    )
+    def process(self, port: AlgorithmPort, seat: int) -> Hashable:
+        if port.input == 1 - self.bit:
+            return self.follow(port.raw, self.alternate.propose(port.raw, port.input, seat), seat)
+        if port.input is None and port.below(2):
+            decision = self.exit_stage.probe(port.raw, seat)
+            return None if decision == UNDECIDED else decision
+        self.outputs.write(port.raw, 0, 0 if port.input is None else 2 * self.bit - 1, seat)
+        return None

@@ -1,13 +1,13 @@
 """The checks of the cell: every history of a few short programs must be linearizable."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from shmcons.algorithms.agreement import find_disagreement
 from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.proofs.cell_programs import CellPrograms, WholeCalls
-from shmcons.proofs.scenario import Check, full, has_returned, quick, whole_algorithm
+from shmcons.proofs.checks import Check, full, quick
+from shmcons.proofs.common import has_returned
 from shmcons.protocols.values.cell.race import VersionRace
 from shmcons.protocols.values.cell.results import UNDECIDED
 from shmcons.registers.layout import Layout
@@ -28,7 +28,6 @@ class SeatRace(Judged):
         self.race.publish(port.raw, seat, 1, 1, 2 * self.candidates[seat])
         winner = UNDECIDED
         while winner == UNDECIDED:
-            port.checkpoint()
             winner = self.race.turn(port.raw, seat, 1)
         return winner
 
@@ -41,32 +40,39 @@ class SeatRace(Judged):
         return find_disagreement(standing.returned, self.candidates)
 
 
-_programs = partial(whole_algorithm, algorithm=CellPrograms)
 _EITHER = "the_first_seat_wins", "the_last_seat_wins"
 _OVERTAKEN, _REUSED, _DEAD = "a_winner_is_overtaken", "a_buffer_is_reused", "a_dead_writer_wins"
 
 CHECKS: tuple[Check, ...] = (
-    quick("cell", 2, "a write and a read each", _programs, programs=("0g", "0g"), shows=_EITHER),
-    quick("cell", 2, "3 writes, a reader", _programs, programs=("012", "g"), shows=[_REUSED]),
-    quick("cell", 2, "2 versions", _programs, programs=("0", "01"), shows=[_OVERTAKEN], narrowest=1),
-    quick("cell", 2, "a successor", _programs, programs=("0g", "0g"), shows=[_DEAD], restarts=1),
-    full("cell", 2, "2 versions, contested", _programs, programs=("01g", "01g"), shows=[_OVERTAKEN]),
+    quick("cell", 2, "a write and a read each", CellPrograms, programs=("0g", "0g"), shows=_EITHER),
+    quick("cell", 2, "3 writes, a reader", CellPrograms, programs=("012", "g"), shows=[_REUSED]),
+    quick("cell", 2, "2 versions", CellPrograms, programs=("0", "01"), shows=[_OVERTAKEN], narrowest=1),
+    quick("cell", 2, "a successor", CellPrograms, programs=("0g", "0g"), shows=[_DEAD], restarts=1),
+    full("cell", 2, "2 versions, contested", CellPrograms, programs=("01g", "01g"), shows=[_OVERTAKEN]),
     full(
-        "cell", 2, "a kill, a successor", _programs, programs=("0g", "0g"), shows=[_DEAD], kills=1, restarts=1
+        "cell",
+        2,
+        "a kill, a successor",
+        CellPrograms,
+        programs=("0g", "0g"),
+        shows=[_DEAD],
+        kills=1,
+        restarts=1,
     ),
-    full("cell", 2, "2 versions, a successor", _programs, programs=("01", "01"), shows=[_DEAD], restarts=1),
+    full(
+        "cell", 2, "2 versions, a successor", CellPrograms, programs=("01", "01"), shows=[_DEAD], restarts=1
+    ),
     full(
         "cell",
         2,
         "whole calls",
-        _programs,
-        algorithm=WholeCalls,
+        WholeCalls,
         programs=("0g", "0g"),
         shows=_EITHER,
         priorities=2,
     ),
-    full("cell", 3, "3 versions", _programs, programs=("0", "01", "2g"), shows=[_OVERTAKEN], narrowest=1),
-    quick("cell-race", 2, "2 candidates", whole_algorithm, algorithm=SeatRace, candidates=(0, 1)),
-    full("cell-race", 3, "2 candidates", whole_algorithm, algorithm=SeatRace, candidates=(0, 1, 1)),
-    full("cell-race", 3, "3 candidates", whole_algorithm, algorithm=SeatRace, candidates=(0, 1, 2)),
+    full("cell", 3, "3 versions", CellPrograms, programs=("0", "01", "2g"), shows=[_OVERTAKEN], narrowest=1),
+    quick("cell-race", 2, "2 candidates", SeatRace, candidates=(0, 1)),
+    full("cell-race", 3, "2 candidates", SeatRace, candidates=(0, 1, 1)),
+    full("cell-race", 3, "3 candidates", SeatRace, candidates=(0, 1, 2)),
 )

@@ -56,8 +56,7 @@ class CellPrograms(Judged):
         """How many of its writes succeeded."""
         wins, letter = 0, bytes([ord("a") + seat])
         letter = letter.upper() if port.input else letter
-        for place, step in enumerate(self.programs[seat]):
-            port.checkpoint(place, wins, letter)
+        for step in self.programs[seat]:
             if step == _GET:
                 port.perform("get")
             else:  # no two writes are alike, in their bytes or, from one seat, in their length
@@ -68,14 +67,12 @@ class CellPrograms(Judged):
         return self.cell.get(port.raw)
 
     def compare_and_set(self, port: AlgorithmPort, seat: int, version: int, data: bytes) -> bool:
-        """The protocol's own, with checkpoints between its steps."""
+        """The protocol's own, with its loop in Python, where the checker sees what a turn leaves behind."""
         start, outcome = self.cell.begin(port.raw, seat, version, data), UNDECIDED
         if start == STALE:
             return False
         while outcome == UNDECIDED:
-            port.checkpoint(version, start)
             outcome = self.cell.race.turn(port.raw, seat, version + 1)
-        port.checkpoint(version, start, outcome)
         return self.cell.conclude(port.raw, seat, version + 1, start, outcome)
 
     def the_first_seat_wins(self, standing: Standing) -> bool:
@@ -98,7 +95,7 @@ class CellPrograms(Judged):
 
 
 class WholeCalls(CellPrograms):
-    """With no checkpoint inside a call: dearer to search, but it leaves none of the protocol's lines out."""
+    """With each call in one piece: dearer to search, but it leaves none of the protocol's lines out."""
 
     def compare_and_set(self, port: AlgorithmPort, seat: int, version: int, data: bytes) -> bool:
         return self.cell.compare_and_set(port.raw, seat, version, data)

@@ -4,133 +4,129 @@ Rumours keep validity. A leaf is an adopt-commit object, and so is a node whose 
 those two agree with each other and with the race.
 """
 
-from array import array
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from shmcons.algorithms.agreement import find_disagreement
-from shmcons.algorithms.base import Judged, Sometimes
+from shmcons.algorithms.base import Sometimes, Standing
 from shmcons.algorithms.port import AlgorithmPort
-from shmcons.catalogue.binary_words import describe_word
-from shmcons.checker.graph import call
 from shmcons.checker.relay import RelayProposer
-from shmcons.checker.system import Role, Standing, System
-from shmcons.proofs.rivals import before_the_race
-from shmcons.proofs.scenario import ANY, EACH_BIT_WINS, Scenario, has_returned, wins_a_contest
+from shmcons.proofs.common import EACH_BIT_WINS, Part, beforehand, has_returned, wins_a_contest
+from shmcons.proofs.rivals import Rounds
 from shmcons.protocols.binary.cells import EMPTY, span_of
 from shmcons.protocols.binary.gossip.protocol import Gossip
 from shmcons.protocols.binary.gossip.quorum_tree import QuorumTree
 from shmcons.protocols.binary.gossip.rumours import Rumours
 from shmcons.protocols.binary.gossip.tuning import TUNING
 from shmcons.registers.layout import Layout
-from shmcons.registers.port import Port
 
 
-def adopt_commit(values: int, earlier: frozenset[int], standing: Standing) -> str | None:
-    """`earlier` is what callers brought before the search began."""
-    verdicts = [divmod(each, span_of(values)) for each in standing.returned if isinstance(each, int)]
-    given, brought = {value for _, value in verdicts}, standing.inputs | earlier
-    commits = [committed for committed, _ in verdicts]
-    for together in [given] if any(commits) else [{value} for value in given]:
-        if reason := find_disagreement(together, brought):
-            return reason
-    if len(brought) == 1 and not all(commits):
-        return "convergence is broken: all proposed one value, and it was not committed"
-    return None
+class AdoptsOrCommits(Part):
+    earlier: frozenset[int] = frozenset()
+    """What callers brought before the search began."""
+
+    def judge(self, standing: Standing) -> str | None:
+        verdicts = [divmod(each, span_of(self.values)) for each in standing.returned if isinstance(each, int)]
+        given, brought = {value for _, value in verdicts}, standing.inputs | self.earlier
+        commits = [committed for committed, _ in verdicts]
+        for together in [given] if any(commits) else [{value} for value in given]:
+            if reason := find_disagreement(together, brought):
+                return reason
+        if len(brought) == 1 and not all(commits):
+            return "convergence is broken: all proposed one value, and it was not committed"
+        return None
 
 
-def leaf(procs: int, values: int = 2, restarts: float = ANY) -> Scenario:
-    layout = Layout()
-    tree = QuorumTree(layout, _constants(tiers=0, arity=2, values=values))
+class OneLeaf(AdoptsOrCommits):
+    def __init__(self, procs: int, layout: Layout, values: int = 2) -> None:
+        self.values, self.tree = values, QuorumTree(layout, _constants(tiers=0, arity=2, values=values))
+        self.sometimes = {**_commits(range(values), values), "two values are adopted": has_returned(0, 1)}
 
-    def propose(port: Port, value: int) -> int:
-        return tree.verdict(port, 0, 0, value)
+    def inputs(self, seat: int, successor: bool) -> Sequence[int]:
+        return range(self.values)
 
-    roles = [Role(call(propose, value), f"proposes {value}", value) for value in range(values)]
-    system = System([roles] * procs, (0,) * layout.words, restarts=restarts)
-    sometimes = {**_commits(range(values), values), "two values are adopted": has_returned(0, 1)}
-    judge = partial(adopt_commit, values, frozenset())
-    return Scenario(system, layout.regions, judge, sometimes, partial(describe_word, values=values))
+    def process(self, port: AlgorithmPort, seat: int) -> int:
+        return self.tree.verdict(port.raw, 0, 0, port.input)
 
 
-def quorum(procs: int, tiers: int, leaves: str, restarts: float = 0, three: str = "") -> Scenario:
+class Quorum(AdoptsOrCommits):
     """`leaves` has a dot for each fresh leaf, and a value for one that an earlier caller has committed.
 
     It is on a bit, unless `three` gives one of three values for each seat, and then one for successors.
-
-    The root's loop is taken a pass at a time, as its whole histories are too many. Lower nodes run whole.
     """
-    layout, values = Layout(), 3 if three else 2
-    tree = QuorumTree(layout, _constants(tiers=tiers, arity=round(len(leaves) ** (1 / tiers)), values=values))
-    words = array("Q", [0] * layout.words)
-    earlier = {node: int(state) for node, state in enumerate(leaves) if state != "."}
-    for node, value in earlier.items():
-        tree.verdict(Port(words), 0, node, value)
 
-    def look(port: Port, tally: int, value: int) -> Hashable:
-        return then(help, tree.look(port, tiers - 1, 0, tally), value)
+    def __init__(self, procs: int, layout: Layout, tiers: int, leaves: str, three: str = "") -> None:
+        self.values, self.three = 3 if three else 2, three
+        arity = round(len(leaves) ** (1 / tiers))
+        self.tree = tree = QuorumTree(layout, _constants(tiers=tiers, arity=arity, values=self.values))
+        committed = {node: int(state) for node, state in enumerate(leaves) if state != "."}
+        with beforehand(layout) as port:
+            for node, value in committed.items():
+                tree.verdict(port, 0, node, value)
+        self.earlier = frozenset(committed.values())
+        backers = {value: leaves.count(".") + leaves.count(str(value)) for value in range(self.values)}
+        self.sometimes = _commits(
+            [each for each in backers if backers[each] >= tree.quorum**tiers], self.values
+        )
 
-    def help(port: Port, tally: int, value: int) -> Hashable:
-        return then(look, tree.help(port, tiers - 1, 0, tally, value), value)
+    def inputs(self, seat: int, successor: bool) -> Sequence[int]:
+        if self.three:
+            return [int(self.three[-1 if successor else seat])]
+        return (0, 1) if successor or seat > 1 else [seat]  # seats are alike, so these are all the contests
 
-    def then(step: Callable[..., Hashable], tally: int, value: int) -> Hashable:
-        return call(step, tally, value) if tree.is_short(tally) else tree.judge(tally)
-
-    roles = [Role(call(look, 0, value), f"proposes {value}", value) for value in range(values)]
-    *seats, heirs = [roles[:1], roles[1:], *[roles] * (procs - 1)]  # seats are alike: these are all contests
-    if three:
-        *seats, heirs = ([roles[int(value)]] for value in three)
-    system = System(seats, tuple(words), restarts=restarts, heirs=[heirs] * procs)
-    winners = [
-        each for each in range(values) if leaves.count(".") + leaves.count(str(each)) >= tree.quorum**tiers
-    ]
-    judge = partial(adopt_commit, values, frozenset(earlier.values()))
-    return Scenario(
-        system, layout.regions, judge, _commits(winners, values), partial(describe_word, values=values)
-    )
+    def process(self, port: AlgorithmPort, seat: int) -> int:
+        """The root's loop is in Python, where the checker can see that a pass leaves only its tally."""
+        tree, raw, value, tally = self.tree, port.raw, port.input, 0
+        while tree.is_short(tally):
+            tally = tree.look(raw, tree.tiers - 1, 0, tally)
+            if tree.is_short(tally):
+                tally = tree.help(raw, tree.tiers - 1, 0, tally, value)
+        return tree.judge(tally)
 
 
-def rumours(procs: int, levels: int, cells: int, priorities: int) -> Scenario:
-    """A call makes one visit to any level, or listens at the top. The search chooses the walk."""
-    layout = Layout()
-    mill = Rumours(layout, _constants(levels=levels, cells=cells, priorities=priorities))
+class RumourMill(Part):
+    """A call starts a rumour of its bit. With none, it visits any higher level, or listens at the top."""
 
-    def visit(port: Port, level: int, bit: int) -> None:
-        mill.visit(port, 0, level, bit)
+    sometimes = EACH_BIT_WINS
 
-    def listen(port: Port) -> int | None:
-        rumour = mill.listen(port, 0)
-        return None if rumour == EMPTY else rumour & 1
+    def __init__(self, procs: int, layout: Layout, levels: int, cells: int, priorities: int) -> None:
+        self.levels = levels
+        self.rumours = Rumours(layout, _constants(levels=levels, cells=cells, priorities=priorities))
 
-    def judge(standing: Standing) -> str | None:
+    def inputs(self, seat: int, successor: bool) -> Sequence[Hashable]:
+        return 0, 1, None
+
+    def process(self, port: AlgorithmPort, seat: int) -> int | None:
+        if port.input is not None:
+            self.rumours.visit(port.raw, 0, 0, port.input)
+        elif level := port.below(self.levels):
+            self.rumours.visit(port.raw, 0, level, 0)
+        elif (rumour := self.rumours.listen(port.raw, 0)) != EMPTY:
+            return rumour & 1
+        return None
+
+    def judge(self, standing: Standing) -> str | None:
         heard = standing.returned | {word & 1 for word in standing.words if word != EMPTY}
         return None if heard <= standing.inputs else "validity is broken: a rumour bears nobody's bit"
 
-    roles = [
-        *(Role(call(visit, 0, bit), f"starts a rumour of {bit}", bit) for bit in (0, 1)),
-        *(Role(call(visit, level, 0), f"visits level {level}") for level in range(1, levels)),
-        Role(listen, "listens"),
-    ]
-    system = System([roles] * procs, (0,) * layout.words, restarts=ANY)
-    return Scenario(system, layout.regions, judge, EACH_BIT_WINS)
 
-
-def hand_over(procs: int, rounds: int, restarts: float, race_rounds: int = 0) -> Scenario:
+class GossipRounds(Rounds):
     """The whole protocol, with one rumour in each round and one leaf."""
-    constants = _constants(rounds=rounds, tiers=0, arity=2)
-    return before_the_race(
-        procs, restarts, race_rounds, lambda layout, race: Gossip(layout, constants, lambda ending: race)
-    )
+
+    def __init__(self, procs: int, layout: Layout, rounds: int, race_rounds: int = 0) -> None:
+        super().__init__(procs, layout, race_rounds)
+        self.protocol = Gossip(
+            layout, _constants(rounds=rounds, tiers=0, arity=2), lambda ending: self.backup
+        )
 
 
-class ManyValues(Judged):
+class ManyValues(Part):
     """The whole protocol on a few values, with one rumour in each round and one leaf.
 
     Each race is one compare-and-swap, which is all that consensus on a bit promises.
     """
 
-    atomics, folded = True, True
+    atomics = True
 
     def __init__(self, procs: int, layout: Layout, rounds: int, values: int = 3) -> None:
         self.values = values
@@ -159,9 +155,6 @@ class ManyValues(Judged):
 
     def judge(self, standing: Standing) -> str | None:
         return find_disagreement(standing.returned, standing.inputs)
-
-    def describe_word(self, region: str, word: int) -> str | None:
-        return describe_word(region, word, self.values)
 
 
 def _constants(**sizes: int) -> dict[str, int]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from shmcons.algorithms.agreement import find_disagreement
 from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
-from shmcons.proofs.scenario import ANY, EACH_BIT_WINS, UNSEEN, Scenario, observer, whole_algorithm
+from shmcons.proofs.common import EACH_BIT_WINS, UNSEEN, observer
 from shmcons.protocols.binary.cells import ZERO
 from shmcons.protocols.binary.observed import Decided
 from shmcons.registers.layout import Layout
@@ -37,7 +37,3 @@ class ObservedConsensus(Judged):
         if standing.returned and self.observed.peek(observer(standing)) is None:
             return UNSEEN
         return find_disagreement(standing.returned, standing.inputs)
-
-
-def decided(procs: int) -> Scenario:
-    return whole_algorithm(procs, ObservedConsensus, restarts=ANY)

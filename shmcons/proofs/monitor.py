@@ -9,7 +9,7 @@ from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.algorithms.setup import FAULTS
 from shmcons.errors import BlockError
-from shmcons.proofs.scenario import observer
+from shmcons.proofs.common import observer
 from shmcons.protocols.timeliness.broadcast import Broadcaster, Inbox
 from shmcons.protocols.timeliness.links import Link, Receiver, Sender
 from shmcons.protocols.timeliness.plan import MonitorPlan

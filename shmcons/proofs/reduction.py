@@ -9,7 +9,7 @@ from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.algorithms.setup import FAULTS
 from shmcons.errors import ViolationError
-from shmcons.proofs.scenario import UNSEEN, observer
+from shmcons.proofs.common import UNSEEN, observer
 from shmcons.protocols.binary.cells import ZERO
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import build, with_values

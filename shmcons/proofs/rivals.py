@@ -1,37 +1,30 @@
 """The conciliator and lean consensus, and their hand-over to the race."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
-from shmcons.checker.system import System
-from shmcons.proofs.race import BoundedRace, HandOver, proposers
-from shmcons.proofs.scenario import EACH_BIT_WINS, Scenario, consensus
+from shmcons.algorithms.port import AlgorithmPort
+from shmcons.proofs.race import BeforeTheRace
 from shmcons.protocols.binary.conciliator import Conciliator
 from shmcons.protocols.binary.lean import Lean
 from shmcons.registers.layout import Layout
-from shmcons.registers.port import Port, Proposer
+from shmcons.registers.port import Proposer
 
 
-def conciliator(procs: int, rounds: int, restarts: float, race_rounds: int = 0) -> Scenario:
-    # Its first argument sets only the odds of a write. At 1, a process writes on its first or second look.
-    return before_the_race(
-        procs, restarts, race_rounds, lambda layout, backup: Conciliator(1, layout, rounds, backup)
-    )
+class Rounds(BeforeTheRace):
+    protocol: Proposer
+
+    def process(self, port: AlgorithmPort, seat: int) -> Hashable:
+        return self.follow(port.raw, self.protocol.propose(port.raw, port.input, seat), seat)
 
 
-def lean(procs: int, rounds: int, restarts: float, race_rounds: int = 0) -> Scenario:
-    return before_the_race(procs, restarts, race_rounds, lambda layout, backup: Lean(layout, rounds, backup))
+class ConciliatorRounds(Rounds):
+    def __init__(self, procs: int, layout: Layout, rounds: int, race_rounds: int = 0) -> None:
+        super().__init__(procs, layout, race_rounds)
+        # Its first argument sets only the odds of a write. At 1, a process writes by its second look.
+        self.protocol = Conciliator(1, layout, rounds, self.backup)
 
 
-def before_the_race(
-    procs: int, restarts: float, race_rounds: int, lay_out: Callable[[Layout, Proposer], Proposer]
-) -> Scenario:
-    layout = Layout()
-    hand_over = HandOver(BoundedRace(procs, layout, race_rounds) if race_rounds else None)
-    protocol = lay_out(layout, hand_over.backup)
-
-    def propose(port: Port, bit: int, seat: int) -> Hashable:
-        return hand_over.follow(protocol.propose(port, bit, seat), seat)
-
-    system = System(proposers(procs, propose), (0,) * layout.words, restarts=restarts)
-    sometimes = {**EACH_BIT_WINS, "the race is entered": hand_over.happened}
-    return Scenario(system, layout.regions, consensus, sometimes)
+class LeanRounds(Rounds):
+    def __init__(self, procs: int, layout: Layout, rounds: int, race_rounds: int = 0) -> None:
+        super().__init__(procs, layout, race_rounds)
+        self.protocol = Lean(layout, rounds, self.backup)

@@ -27,6 +27,7 @@ _PHRASES = {
     "decide": "decides {value}",
     "return": "returns {value}",
     "lap": "returns, and starts again",
+    "retire": "returns, and stops for good",
     "cut": "stops at its bound",
     "stuck": "waits for ever",
     "raise": "raises {value}",

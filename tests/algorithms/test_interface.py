@@ -216,21 +216,24 @@ def test_a_search_in_which_every_run_is_cut_off_is_no_pass():
     assert (found.verdict, found.reason) == ("incomplete", "every run is cut off at a bound")
 
 
-class SpinningPeterson(examples.Peterson):
+class CountingPeterson(examples.Peterson):
     def process(self, port, seat):
         self.announce(port, seat)
+        tries = 0
         while port.load(self.flag[1 - seat]) and port.load(self.turn[0]) != seat:
-            pass
+            tries += 1
         with port.critical():
             pass
         port.store(self.flag[seat], 0)
+        return tries
 
 
-def test_an_unmarked_spin_is_named_at_once_and_hides_no_violation():
-    found, line = shmcons.check(SpinningPeterson), SpinningPeterson.process.__code__.co_firstlineno + 2
-    assert found.verdict == "incomplete" and found.states < 2000
-    assert f"test_interface.py, line {line};" in found.spin
-    unfenced = type("Unfenced", (SpinningPeterson, examples.PetersonWithoutFence), {})
+def test_a_spin_that_counts_is_named_and_hides_no_violation():
+    found = shmcons.check(CountingPeterson, max_steps=100)
+    line = CountingPeterson.process.__code__.co_firstlineno + 3
+    assert found.verdict == "incomplete"
+    assert f"test_interface.py, line {line}; tries keeps changing" in found.spin
+    unfenced = type("Unfenced", (CountingPeterson, examples.PetersonWithoutFence), {})
     assert shmcons.check(unfenced).broken == "mutex"
 
 
@@ -240,7 +243,7 @@ def test_a_long_bounded_loop_is_not_taken_for_a_spin():
     )
 
 
-def test_a_checkpoint_that_forgets_something_is_refused():
+def test_a_checkpoint_that_forgets_something_changes_no_verdict():
     def forgetful(port, seat):
         port.store(0, seat)
         seen = port.load(0)
@@ -248,18 +251,19 @@ def test_a_checkpoint_that_forgets_something_is_refused():
         port.load(1)
         return seen
 
-    with pytest.raises(ValueError, match=r"checkpoint \(.*test_interface.py, line \d+\) leaves out"):
-        shmcons.check(algorithm(forgetful))
+    for results in (0, 0), (0, 1), (1, 1):
+        mine = algorithm(forgetful, holds=lambda self, got, results=results: got != results)
+        assert shmcons.check(mine, memory="sc").broken == "property"
 
 
-def test_a_wait_that_counts_its_tries_is_refused():
+def test_a_wait_that_counts_its_tries_is_followed():
     def counting(port, seat):
         tries = []
         port.wait_until(lambda: tries.append(1) or port.load(0)) if seat else port.store(0, 1)
         return len(tries)
 
-    with pytest.raises(ValueError, match="a failed try of wait_until"):
-        shmcons.check(algorithm(counting))
+    assert shmcons.check(algorithm(counting, holds=lambda self, got: got[1] < 9)).broken == "property"
+    assert "tries keeps changing" in shmcons.check(algorithm(counting), max_steps=50).spin
 
 
 def test_an_exception_is_a_counterexample_with_its_line():
@@ -334,7 +338,12 @@ def test_bad_input_names_its_cause(protocol, options, error, cause):
 def test_the_commands_take_an_algorithm():
     assert "Peterson held: 2 of 2" in command("--protocol", "shmcons.examples:Peterson").stdout
     shown = command_json(
-        "simulate", "--protocol", "shmcons.examples:DekkerWithoutTurns", "--schedule", "lockstep", status=1
+        "simulate",
+        "--protocol",
+        "shmcons.examples:TicketLockByLoadAndStore",
+        "--schedule",
+        "lockstep",
+        status=1,
     )
-    assert shown["broken"] == "deadlock"
+    assert shown["broken"] == "mutex"
     assert "only for your own" in refusal("check", "--forever")

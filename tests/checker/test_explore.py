@@ -4,12 +4,12 @@ import itertools
 import math
 
 import pytest
+from checker_support import by_history_alone
 from hypothesis import given
 from hypothesis import strategies as st
 
 import shmcons
-from shmcons.checker.search import Search
-from shmcons.checker.system import Limits, Role, System
+from shmcons.algorithms.base import Judged
 
 WORDS = 2
 
@@ -112,22 +112,37 @@ def test_outcomes_are_those_of_a_naive_machine(listings, memory, kills, restarts
     assert found.outcomes == naive_outcomes(listings, memory, kills, restarts)
 
 
+def search_blindly(listings, memory, is_folded, restarts=0):
+    """As for compiled code, which is known only by its history. Gives the outcomes, and how many states."""
+    outcomes = set()
+
+    class Listed(Judged):
+        folded = is_folded
+
+        def __init__(self, procs, layout):
+            layout.add("X", WORDS)
+
+        def process(self, port, seat):
+            return program(listings[seat])(port)
+
+        def judge(self, standing):
+            if standing.ended:
+                outcomes.add((standing.results, tuple(standing.words)))
+
+    with by_history_alone():
+        return outcomes, shmcons.check(Listed, memory=memory, restarts=restarts).states
+
+
 @given(listings, memories, st.integers(0, 1))
 def test_folding_changes_no_outcome(listings, memory, restarts):
-    seats = [[Role(program(listing))] for listing in listings]
-    system = System(seats, (0,) * WORDS, memory == "tso", restarts=restarts, folded=True)
-    search = Search(system, lambda snapshot: None, Limits())
-    search.run()
-    assert search.outcomes == naive_outcomes(listings, memory, restarts=restarts)
+    outcomes, _ = search_blindly(listings, memory, True, restarts)
+    assert outcomes == naive_outcomes(listings, memory, restarts=restarts)
 
 
 def test_folding_merges_histories_that_are_forgotten():
     def states(folded):
         listing = [("store", 0, 1), ("store", 0, 2)], [("load", 0, 0)] * 6
-        system = System([[Role(program(each))] for each in listing], (0,), False, folded=folded)
-        search = Search(system, lambda snapshot: None, Limits())
-        search.run()
-        return search.states
+        return search_blindly(listing, "sc", folded)[1]
 
     # Three places for the writer, times six for the reader, plus the 1 + 2 + 3 ways for the reader to end.
     assert states(folded=True) == 24 < states(folded=False)
@@ -199,15 +214,36 @@ def count_for_ever(port):
 
 
 @pytest.mark.parametrize("memory", ["sc", "tso"])
-@pytest.mark.parametrize("endless", [wait, store_for_ever, fence_for_ever, flip_until_heads, count_for_ever])
-def test_a_program_with_no_bound_is_never_complete(endless, memory):
-    found = shmcons.explore([endless], 1, memory, max_steps=50)
+@pytest.mark.parametrize("endless", [wait, store_for_ever, fence_for_ever])
+def test_a_program_that_never_ends_is_a_deadlock(endless, memory):
+    found = shmcons.explore([endless], 1, memory)
+    assert (found.complete, found.cap, found.outcomes) == (False, None, set())
+    assert {"stuck", "loop"} & {step.kind for step in found.trace}
+
+
+@pytest.mark.parametrize("memory", ["sc", "tso", "c11"])
+def test_a_loop_that_can_end_is_complete(memory):
+    found = shmcons.explore([wait, flip_until_heads, lambda port: port.store(0, 1)], 1, memory)
+    assert (found.complete, found.outcomes) == (True, {(("woke", None, None), (1,))})
+
+
+@pytest.mark.parametrize("memory", ["sc", "tso", "c11"])
+def test_a_program_with_no_bound_is_never_complete(memory):
+    found = shmcons.explore([count_for_ever], 1, memory, max_states=200)
+    assert (found.complete, found.cap) == (False, "there are more than 200 states")
+
+
+def test_an_incomplete_search_keeps_the_outcomes_that_it_found_and_names_what_grows():
+    def count_tries(port):
+        tries = 0
+        while not port.load(0):
+            tries += 1
+        return tries > 0
+
+    found = shmcons.explore([count_tries, lambda port: port.store(0, 1)], words=1, max_steps=50)
     assert (found.complete, found.cap) == (False, "a program can take more than 50 steps")
-
-
-def test_an_incomplete_search_keeps_the_outcomes_that_it_found():
-    found = shmcons.explore([wait, lambda port: port.store(0, 1)], words=1)
-    assert (found.complete, found.outcomes) == (False, {(("woke", None), (1,))})
+    assert found.outcomes == {((waited, None), (1,)) for waited in (False, True)}
+    assert f"line {count_tries.__code__.co_firstlineno + 2}; tries keeps changing" in found.spin
 
 
 def test_the_cap_on_states_is_exact():

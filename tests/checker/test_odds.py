@@ -12,7 +12,6 @@ from coins import Coin, Walk
 from support import ROOT, command, command_json, refusal
 
 import shmcons
-from shmcons import examples
 
 ADVERSARIES = ["strong", "value-oblivious"]
 
@@ -151,7 +150,6 @@ def ruin(start, goal, up, down):
     def body(port, seat):
         stake = start
         while 0 < stake < goal:
-            port.checkpoint(stake)
             port.load(0)
             stake += 1 if port.flip(up, up + down) else -1
         return stake
@@ -171,7 +169,6 @@ def test_a_slow_leak_does_not_pass_for_convergence():
     def body(port, seat):
         while not port.flip(1, 100_000):
             port.load(0)
-            port.checkpoint()
         return port.flip(1, 3)
 
     found = shmcons.odds(algorithm(body), 1, event=any)
@@ -188,7 +185,7 @@ def test_the_shared_walk_meets_the_bound_of_aspnes_and_herlihy():
 def test_a_private_loop_is_hidden_and_takes_no_steps(adversary):
     def body(port, seat):
         while (draw := port.below(4)) == 3:
-            port.checkpoint()
+            pass
         return port.load(0) + draw
 
     found = shmcons.odds(algorithm(body), event=agree, adversary=adversary)
@@ -198,15 +195,23 @@ def test_a_private_loop_is_hidden_and_takes_no_steps(adversary):
 
 @pytest.mark.parametrize("adversary", ADVERSARIES)
 def test_a_wait_blocks_and_a_spin_can_be_kept_spinning(adversary):
-    found = shmcons.odds(examples.Peterson, adversary=adversary)
+    def lock(port, seat):
+        port.wait_until(lambda: not port.swap(0, 1))
+        port.store(0, 0)
+
+    def wait_for_the_other(port, seat):
+        port.store(0, seat)
+        port.wait_until(lambda: not port.load(0))
+
+    found = shmcons.odds(algorithm(lock, atomics=True), adversary=adversary)
     assert found.least == 1 and found.most_steps < math.inf
-    assert frequency(examples.Peterson, found, agree, 5) == 1
-    stuck = shmcons.odds(examples.DekkerWithoutTurns, adversary=adversary)
-    assert (stuck.least, stuck.most, frequency(examples.DekkerWithoutTurns, stuck, agree, 5)) == (0, 1, 0)
+    assert frequency(algorithm(lock, atomics=True), found, agree, 5) == 1
+    stuck = shmcons.odds(algorithm(wait_for_the_other), adversary=adversary)
+    assert (stuck.least, stuck.most, frequency(algorithm(wait_for_the_other), stuck, agree, 5)) == (0, 1, 0)
 
     def spin(port, seat):
         while seat and not port.load(0):
-            port.checkpoint()
+            pass
         port.store(0, 1)
 
     found = shmcons.odds(algorithm(spin), adversary=adversary)
@@ -228,10 +233,12 @@ def test_a_cap_gives_no_number():
     assert "bounded runs" in found.reason
 
     def spin(port, seat):
+        tries = 0
         while not port.load(0):
-            pass
+            tries += 1
+        return tries
 
-    assert "it spins at" in shmcons.odds(algorithm(spin)).reason
+    assert "tries keeps changing" in shmcons.odds(algorithm(spin), max_steps=50).reason
 
 
 @pytest.mark.parametrize("options", [{"procs": 3}, {"procs": 2, "memory": "tso"}, {"procs": 2, "kill": 1}])

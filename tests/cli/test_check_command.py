@@ -66,10 +66,11 @@ def test_the_full_list_has_every_part_for_2_and_3_processes():
 
 def test_the_verdict_comes_first_and_then_a_row_for_each_search():
     done = command("check", "--protocol", "aspnes-herlihy", "--procs", 2)
-    verdict, _, headings, *rows = done.stdout.splitlines()
+    verdict, _, headings, *rows, _, checked = done.stdout.splitlines()
     assert (done.returncode, done.stderr) == (0, "")
     assert verdict.startswith("Holds in all 27,428 states")  # pinned, so that a shrunken search shows
     assert headings.split()[-3:] == ["states", "seconds", "verdict"]
+    assert checked == "Checked: the protocol's own properties, no deadlock, no exception."
     assert [row.split()[-4] for row in rows] == ["sc", "tso"] * 2
 
 
@@ -79,9 +80,9 @@ def test_a_cap_is_not_a_pass():
     assert "Incomplete because there are more than 100 states." in done.stdout
 
 
-def test_a_protocol_that_waits_is_incomplete(home):
-    searches = own(home, "Follower", "--quick", "--max-steps", 20, status=3)
-    assert {each["reason"] for each in searches} == {"a program can take more than 20 steps"}
+def test_a_protocol_that_waits_holds_until_its_leader_is_killed(home):
+    assert [each["verdict"] for each in own(home, "Follower", "--quick", status=0)] == ["holds"] * 2
+    assert own(home, "Follower", "--kills", 1, status=1)[-1]["broken"] == "deadlock"
 
 
 def test_a_protocol_that_never_decides_is_not_a_pass(home):

@@ -28,6 +28,8 @@ def original(tmp_path_factory):
     """A copy that passes, and leaves its bytecode for the mutants."""
     home = tmp_path_factory.mktemp("original")
     copy_unbuilt(home)
+    for compiled in (ROOT / "shmcons/checker/flat").glob("*.so"):  # the search knows no protocol
+        shutil.copy(compiled, home / compiled.relative_to(ROOT))
     found = command_json("check", "write-once", "race", "--quick", cwd=home)
     assert (found["verdict"], found["engine"]) == ("holds", "interpreted")
     return home / "shmcons"

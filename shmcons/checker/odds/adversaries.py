@@ -10,10 +10,10 @@ from fractions import Fraction
 from math import gcd, lcm
 from typing import Any
 
-from shmcons.checker.graph import Capped
 from shmcons.checker.odds.chances import Chance, Game, State
 from shmcons.checker.odds.solver import Action, Process
-from shmcons.checker.system import CUT_OFF
+from shmcons.checker.requests import CUT_OFF
+from shmcons.checker.system import Capped
 
 HAS_EVENT, LACKS_EVENT, IS_CUT_OFF, START = range(1, 5)  # the first states; 0 is left out, since it is false
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
+from shmcons.checker.verdict import HOLDS, INCOMPLETE, VIOLATED
 from shmcons.render.recording import Recording
 
-HOLDS, INCOMPLETE, VIOLATED = "holds", "incomplete", "violated"
 TOTALS = ("states", "cut_off", "seconds")
 
 
@@ -31,11 +31,15 @@ class Searched:
     spin: str | None
     sometimes: dict[str, bool]
     counterexample: Recording | None = field(repr=False, compare=False)
+    require: str | None = None
+    checked: tuple[str, ...] = ()
+    most_steps: int | None = None
+    fences: list[dict[str, Any]] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         plain = {each.name: getattr(self, each.name) for each in fields(self)}
         counterexample = plain.pop("counterexample")
-        return {**plain, "trace": counterexample and counterexample.steps}
+        return {**plain, "checked": list(self.checked), "trace": counterexample and counterexample.steps}
 
 
 _Searched = TypeVar("_Searched", bound=Searched)

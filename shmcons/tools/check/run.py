@@ -3,22 +3,21 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from shmcons.algorithms.base import Standing
 from shmcons.arguments import Progress
-from shmcons.catalogue.setups import Protocol, is_built_in
-from shmcons.checker.exploration import DEFAULT_LIMITS, advice_on_spin, checked_limits
-from shmcons.checker.locating import locate
-from shmcons.checker.search import Search
-from shmcons.checker.system import CUT_OFF, Limits
+from shmcons.catalogue.setups import Protocol, is_built_in, set_up
+from shmcons.checker.fencing import FenceSearch
+from shmcons.checker.graph import Graph
+from shmcons.checker.liveness import check_property
+from shmcons.checker.models import check_model
+from shmcons.checker.system import DEFAULT_LIMITS, Capped, Limits, System, checked_limits
+from shmcons.checker.verdict import HOLDS, VIOLATED, Finding, examine
 from shmcons.proofs.catalogue import choose_checks
-from shmcons.proofs.scenario import ANY, Check, Scenario
-from shmcons.registers.memory_model import uses_store_buffers
-from shmcons.render.recording import Recording
+from shmcons.proofs.checks import ANY, Check
 from shmcons.render.viewable import Viewable
-from shmcons.tools.check.result import HOLDS, INCOMPLETE, TOTALS, VIOLATED, Searched, worst
-from shmcons.traces.moments import Narrator, zeros
+from shmcons.tools.check.counterexample import record
+from shmcons.tools.check.result import TOTALS, Searched, worst
 
 if TYPE_CHECKING:
     from shmcons.render.page.document import Page
@@ -41,6 +40,15 @@ class CheckResult(Searched, Viewable):
         return of_checks([self])
 
 
+class Question(NamedTuple):
+    """What is asked of each check."""
+
+    limits: Limits
+    forever: bool
+    require: str | None
+    wants_fences: bool
+
+
 def check(
     protocol: Protocol,
     procs: int = 2,
@@ -49,100 +57,122 @@ def check(
     kills: int = 0,
     restarts: int | None = None,
     forever: bool = False,
+    require: str | None = None,
+    fences: bool = False,
     max_states: int | None = None,
     max_steps: int = DEFAULT_LIMITS.steps,
     progress: Progress | None = None,
 ) -> CheckResult:
     """Try every way that an algorithm can run. For a built-in protocol's name, that is each of its parts."""
-    checks = choose_checks([], protocol, procs, kills, restarts, forever)
-    limits = limits_for(protocol, max_states, max_steps)
-    results = list(run_checks(checks, [memory], limits, progress or (lambda *_: None)))
+    checks = choose_checks([], protocol, procs, kills, restarts)
+    question = ask(protocol, [memory], forever, require, fences, max_states, max_steps)
+    results = list(run_checks(checks, [memory], question, progress or (lambda *_: None)))
     totals: dict[str, Any] = {key: sum(getattr(each, key) for each in results) for key in TOTALS}
     return replace(worst(results), **totals)
 
 
-def limits_for(protocol: Protocol | None, max_states: int | None, max_steps: int) -> Limits:
-    usual = BUILT_IN_STATES if protocol is None or is_built_in(protocol) else DEFAULT_LIMITS.states
-    return checked_limits(usual if max_states is None else max_states, max_steps)
+def ask(
+    protocol: Protocol | None,
+    memories: Sequence[str],
+    forever: bool,
+    require: str | None,
+    fences: bool,
+    max_states: int | None,
+    max_steps: int,
+) -> Question:
+    is_own, is_weak = protocol is not None and not is_built_in(protocol), "c11" in map(check_model, memories)
+    for name, is_asked in ("forever", forever), ("require", require), ("fences", fences), ("c11", is_weak):
+        if is_asked and not is_own:
+            raise ValueError(
+                f"{name} is only for your own protocol; "
+                "the built-in parts are checked for safety, under sc and tso"
+            )
+    usual = DEFAULT_LIMITS.states if is_own else BUILT_IN_STATES
+    limits = checked_limits(usual if max_states is None else max_states, max_steps)
+    return Question(limits, bool(forever), None if require is None else check_property(require), bool(fences))
 
 
 def run_checks(
-    checks: Sequence[Check], memories: Sequence[str], limits: Limits, progress: Progress
+    checks: Sequence[Check], memories: Sequence[str], question: Question, progress: Progress
 ) -> Iterator[CheckResult]:
     """Each check under each memory model, up to the first violation."""
-    searches = [(check, memory) for check in checks for memory in memories]
-    for done, (check, memory) in enumerate(searches):
-        label = f"{check.part}, {check.procs} processes, {memory}"
+    done = 0
+    for check in checks:
+        system, graph = _system(check, question), None
+        for memory in memories:
+            label = f"{check.part}, {check.procs} processes, {memory}"
 
-        def on_states(states: int, label: str = label, done: int = done) -> None:
-            progress(f"{label}: {states:,} states", done, len(searches))
+            def on_states(states: int, label: str = label, done: int = done) -> None:
+                progress(f"{label}: {states:,} states", done, len(checks) * len(memories))
 
-        on_states(0)
-        result = _run(check, memory, limits, on_states)
-        yield result
-        if result.verdict == VIOLATED:
-            return
+            on_states(0)
+            result, graph = _run(check, system._replace(memory=memory), question, on_states, graph)
+            yield result
+            if result.verdict == VIOLATED:
+                return
+            done += 1
 
 
-def _run(check: Check, memory: str, limits: Limits, on_states: Callable[[int], object]) -> CheckResult:
-    began, scenario = time.perf_counter(), check.scenario(check.procs)
-    unseen = dict(scenario.sometimes)
+def _system(check: Check, question: Question) -> System:
+    return System(
+        set_up(check.algorithm, check.procs),
+        kills=check.kills,
+        restarts=check.restarts,
+        forever=question.forever or bool(question.require),
+        require=question.require,
+        judges_histories=question.forever or not question.require,
+    )
 
-    def judge(standing: Standing) -> str | None:
-        for name in [name for name, is_seen in unseen.items() if is_seen(standing)]:
-            del unseen[name]
-        return scenario.judge(standing)
 
-    system = scenario.system._replace(tso=uses_store_buffers(memory), folded=scenario.folded)
-    search = Search(system, judge, limits)
-    search.run(on_states)
-    verdict, reason = _verdict(search, list(unseen))
-    about = {"protocol": check.part, "procs": check.procs, "memory": memory}
-    return CheckResult(
+def _run(
+    check: Check, system: System, question: Question, on_states: Callable[[int], object], graph: Graph | None
+) -> tuple[CheckResult, Graph | None]:
+    began = time.perf_counter()
+    found = examine(system, question.limits, on_states, graph)
+    search = found.search
+    fences, reason = (
+        _find_fences(system, question.limits, found) if question.wants_fences else (None, found.reason)
+    )
+    result = CheckResult(
         part=check.part,
         procs=check.procs,
         size=check.size,
         kills=system.kills,
         restarts=None if system.restarts == ANY else int(system.restarts),
-        forever=system.forever,
-        memory=memory,
-        states=search.states,
-        cut_off=search.cut_off,
+        forever=question.forever,
+        memory=system.memory,
+        states=found.states,
+        cut_off=found.cut_off,
         seconds=time.perf_counter() - began,
-        verdict=verdict,
+        verdict=found.verdict,
         broken=search.breach.broken if search.breach else None,
         reason=reason,
-        spin=advice_on_spin(search.spin) if search.spin else None,
-        sometimes={name: name not in unseen for name in scenario.sometimes},
-        counterexample=_counterexample(search, scenario, about),
+        spin=search.spin,
+        sometimes=found.sometimes,
+        counterexample=record(search, check.part),
+        require=system.require,
+        checked=found.checked,
+        most_steps=search.most_steps if found.verdict == HOLDS else None,
+        fences=fences,
     )
+    return result, search.space.graph if found.verdict == HOLDS else None
 
 
-def _verdict(search: Search, unseen: list[str]) -> tuple[str, str | None]:
-    if search.breach is not None:
-        return VIOLATED, search.breach.reason
-    if search.cap is not None:
-        return INCOMPLETE, search.cap
-    if unseen:
-        return INCOMPLETE, f"there is no run in which {unseen[0]}"
-    if search.cut_off and not (search.finished or search.system.forever):
-        return INCOMPLETE, "every run is cut off at a bound"
-    return HOLDS, None
-
-
-def _counterexample(search: Search, scenario: Scenario, about: dict[str, Any]) -> Recording | None:
-    if search.trace is None or search.breach is None:
-        return None
-    narrator = Narrator(scenario.regions, scenario.describe_word)
-    places = locate(search.trace, search.system, search.limits)
-    steps = (
-        step._replace(kind="cut", value=None) if step.value is CUT_OFF else step for step in search.trace
-    )
-    moments = [narrator.moment(*step, place) for step, place in zip(steps, places, strict=True)]
-    about = {**about, **search.breach._asdict(), "zeros": zeros(scenario.regions, scenario.describe_word)}
-    about["initial"] = [
-        [address, word, narrator.moment(0, "load", address, word, None).meaning]
-        for address, word in enumerate(search.system.words)
-        if word
-    ]
-    return Recording(about, scenario.regions, moments.__iter__)
+def _find_fences(
+    system: System, limits: Limits, found: Finding
+) -> tuple[list[dict[str, Any]] | None, str | None]:
+    """The places, and the reason for the verdict. If there are no places, the reason also says why."""
+    if found.verdict != VIOLATED:
+        return [] if found.verdict == HOLDS else None, found.reason
+    if system.memory == "sc" or examine(system._replace(memory="sc"), limits).verdict == VIOLATED:
+        return None, f"{found.reason}; it is broken under sc as well, so no fence can mend it"
+    try:
+        places = FenceSearch(system, limits).smallest()
+    except Capped as capped:
+        return None, f"{found.reason}; the search for fences is incomplete, because {capped}"
+    if places is None:
+        advice = "give each access a line of its own"
+        if system.memory == "c11" and system.setup.algorithm.spec is not None:
+            advice += ", and begin each operation with a fence"
+        return None, f"{found.reason}; no fences after its lines mend it, so {advice}"
+    return [{"file": file, "line": line, "source": text} for file, line, text in places], found.reason

@@ -1,22 +1,36 @@
 """The verdict of `check`, its table, and a counterexample with a column for each seat."""
 
 from collections.abc import Iterator, Sequence
+from os.path import basename
 from typing import Any
 
+from shmcons.checker.verdict import HOLDS, INCOMPLETE, VIOLATED
 from shmcons.registers.port import ENGINE
 from shmcons.render.page.document import BAD, GOOD, PLAIN, Page
 from shmcons.render.page.steps import steps_view
 from shmcons.render.terminal import say, table
 from shmcons.render.text import printable
-from shmcons.tools.check.result import HOLDS, INCOMPLETE, TOTALS, VIOLATED, Searched, overall
+from shmcons.tools.check.result import TOTALS, Searched, overall
 
 _STYLES = {VIOLATED: "bold red", HOLDS: "bold green", INCOMPLETE: "bold yellow"}
+_PROPERTIES = {
+    "mutex": "mutual exclusion",
+    "property": "the protocol's own properties",
+    "holds": "holds(results)",
+    "invariant": "invariant(memory)",
+    "deadlock": "no deadlock",
+    "starvation": "no starvation",
+}
 
 
 def document(results: Sequence[Searched]) -> dict[str, Any]:
     return {
         "verdict": overall(results),
         "broken": results[-1].broken,
+        "require": results[-1].require,
+        "checked": list(dict.fromkeys(name for each in results for name in each.checked)),
+        "most_steps": _most_steps(results),
+        "fences": results[-1].fences,
         "engine": ENGINE,
         **{key: sum(getattr(each, key) for each in results) for key in TOTALS},
         "checks": [result.to_dict() for result in results],
@@ -57,16 +71,37 @@ def _headline(results: Sequence[Searched]) -> str:
 
 
 def _details(results: Sequence[Searched]) -> Iterator[str]:
+    if overall(results) == HOLDS:
+        yield from _about_a_pass(results)
     for reason, spin in dict.fromkeys(
         (each.reason, each.spin) for each in results if each.verdict == INCOMPLETE
     ):
         yield from ("", f"Incomplete because {reason}.")
         if spin:
             yield f"{spin[0].upper()}{spin[1:]}."
+    if fences := results[-1].fences:
+        these = "this line" if len(fences) == 1 else f"each of these {len(fences)} lines"
+        yield from ("", f"It holds under {results[-1].memory} with a fence after {these}, and with no fewer:")
+        yield from (f"  {basename(each['file'])}:{each['line']}  {each['source']}" for each in fences)
     if (last := results[-1]).counterexample is not None:
         is_lasso = any(step["kind"] == "loop" for step in last.counterexample)
         yield from ("", f"A {'shortest ' * (not is_lasso)}counterexample, under {last.memory}:", "")
         yield from str(last.counterexample).split("\n")
+
+
+def _about_a_pass(results: Sequence[Searched]) -> Iterator[str]:
+    found = document(results)
+    names = [_PROPERTIES.get(name, name) for name in found["checked"]]
+    yield from ("", f"Checked: {', '.join([*names, 'no exception'])}.")
+    if (steps := found["most_steps"]) is not None:
+        yield f"One call takes at most {steps:,} step{'s' * (steps != 1)}."
+    if found["require"] and found["cut_off"]:
+        yield "A run that could go on for ever only by passing a bound is not seen."
+
+
+def _most_steps(results: Sequence[Searched]) -> int | None:
+    counts = [each.most_steps for each in results if each.most_steps is not None]
+    return max(counts) if len(counts) == len(results) else None
 
 
 def _row(result: Searched) -> tuple[object, ...]:

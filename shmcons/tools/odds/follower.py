@@ -6,8 +6,8 @@ from typing import Any
 
 from shmcons.checker.graph import Node
 from shmcons.checker.odds.adversaries import START, Strong
-from shmcons.checker.odds.chances import ACCESSES, State
-from shmcons.checker.playback import DRAW, RETURN
+from shmcons.checker.odds.chances import State
+from shmcons.checker.requests import ACCESSES, DRAW, RETURN
 from shmcons.sim.listening import Cast, Listening
 
 
@@ -44,6 +44,9 @@ class Worst(Listening):
         if self._known is None:  # the outcome is settled
             return view.runnable[0]
         self._seat = self._adversary.seats[self._known][self._choice(self._known)]
+        if view.kind[self._seat] is None:  # the simulator blocks even a wait that counts its tries
+            self._known = None
+            return view.runnable[0]
         return self._seat
 
     def _catch_up(self) -> State:
@@ -67,7 +70,7 @@ class Worst(Listening):
             draw = self._draws[seat].popleft() if node.kind == DRAW else None
             if (
                 draw is not None and node.value is not None
-            ):  # a flip, which the simulator draws below its denominator
+            ):  # the simulator draws a flip below its denominator
                 draw = int(draw < node.value[0])
             node = self._game.graph.after(node, draw)
         return node

@@ -10,12 +10,11 @@ from typing import Any
 from shmcons.algorithms.places import blaming
 from shmcons.arguments import Progress, whole
 from shmcons.catalogue.setups import Protocol
-from shmcons.checker.exploration import DEFAULT_LIMITS, advice_on_spin, checked_limits
-from shmcons.checker.graph import Capped
+from shmcons.checker.growth import explain_growth
 from shmcons.checker.odds.adversaries import HAS_EVENT, IS_CUT_OFF, START, Strong, ValueOblivious
 from shmcons.checker.odds.chances import Game
 from shmcons.checker.odds.solver import Solver
-from shmcons.checker.systems import program_of
+from shmcons.checker.system import DEFAULT_LIMITS, MAX_PROCS, Capped, Program, System, checked_limits
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.runs.inputs import is_pattern
 from shmcons.runs.plan import choose_cast
@@ -26,7 +25,6 @@ ADVERSARIES = {"strong": Strong, "value-oblivious": ValueOblivious}
 COMPLETE, INCOMPLETE = "complete", "incomplete"
 FIGURES = ("least", "most", "most_steps", "cut_off")
 
-_MAX_PROCS = 8
 
 Figure = Fraction | float | None
 
@@ -81,19 +79,18 @@ def odds(
     if procs is None and is_pattern(inputs):
         procs = 2
     setup, entrants = choose_cast(protocol, inputs, procs, as_constants(constants), 0)
-    whole("procs", setup.procs, 1, _MAX_PROCS)
+    whole("procs", setup.procs, 1, MAX_PROCS)
     limits, cast = checked_limits(max_states, max_steps), [entrant.input for entrant in entrants]
 
     def has_event(results: tuple[Any, ...]) -> bool:
         with blaming(f"the event failed on {results!r}"):
             return bool((event or setup.algorithm.holds)(results))
 
-    game = Game([program_of(setup, seat, input) for seat, input in enumerate(cast)], setup.words, limits)
+    game = Game(System(setup, "sc"), [Program(*each) for each in enumerate(cast)], limits)
     found = ADVERSARIES[name](game, has_event)
     verdict, reason, figures = COMPLETE, None, {}
     try:
         found.explore(lambda states: progress and progress(f"{states:,} states", states, limits.states))
-        game.graph.audit()
         figures = _solve(found, (setup.name, cast))
     except Capped as capped:
         verdict, reason = INCOMPLETE, _explain(capped, found)
@@ -119,8 +116,8 @@ def _solve(found: Strong, cast: tuple[str, list[Any]]) -> dict[str, Any]:
 
 def _explain(capped: Capped, found: Strong) -> str:
     graph = found.game.graph
-    if spin := graph.find_spin():
-        return f"{capped}: {advice_on_spin(spin)}"
-    if isinstance(found, ValueOblivious) and graph.has_merged:
+    if spin := explain_growth(graph):
+        return f"{capped}: {spin}"
+    if isinstance(found, ValueOblivious) and graph.has_joins:
         return f"{capped}: against a value-oblivious adversary, an algorithm with loops may need bounded runs"
     return str(capped)

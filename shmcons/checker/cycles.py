@@ -1,0 +1,97 @@
+"""A way round one component of the states, to show as the end of a counterexample."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from shmcons.checker.flat import flags
+from shmcons.checker.flat.circuits import Circuits
+from shmcons.checker.requests import ATOMIC, FENCE, LOAD, LOOP, STUCK, Action
+from shmcons.checker.space import Move, Space
+
+Duty = Callable[[int], object]
+"""Whether an edge does something that the cycle must."""
+
+
+class Cycles:
+    def __init__(self, space: Space, circuits: Circuits, first: int) -> None:
+        self.space, self.circuits, self.first = space, circuits, first
+
+    def flags_at(self, state: int, seat: int) -> int:
+        return self.space.states.position_flags.get(self.space.states.row(state)[seat])
+
+    def futile_laps(self, waiting: list[int]) -> list[Move] | None:
+        """One lap of each, if all of them only wait, and change nothing."""
+        laps = []
+        for seat in waiting:
+            state, seen = self.first, set()
+            while state not in seen:
+                seen.add(state)
+                edges = [edge for edge in self.circuits.inner_edges(state) if self._move(edge).seat == seat]
+                if len(edges) != 1 or not all(map(_changes_nothing, self._move(edges[0]).actions)):
+                    return None
+                laps.append(self._move(edges[0]))
+                state = self.circuits.targets.get(edges[0])
+            laps.append(Move(seat, ((STUCK, None, None),)))
+        return laps
+
+    def cycle(self, movers: list[int], owed: Iterable[int]) -> list[Move]:
+        """Walk to the nearest edge that does a duty until none is left, and then home."""
+        duties: list[Duty] = [partial(self._does, movers, flags.STEPS)]
+        for seat in owed:
+            if self.flags_at(self.first, seat) & flags.CAN_STEP:
+                duties.append(partial(self._serves, seat, flags.STEPS, flags.CAN_STEP))
+        for seat in range(self.space.states.procs):
+            if self.flags_at(self.first, seat) & flags.CAN_DRAIN:
+                duties.append(partial(self._serves, seat, flags.DRAINS, flags.CAN_DRAIN))
+        edges: list[int] = []
+        here = self.first
+        while (undone := self._undone(duties, edges)) or here != self.first:
+            edges += self._walk(here, undone or [lambda edge: self.circuits.targets.get(edge) == self.first])
+            here = self.circuits.targets.get(edges[-1])
+        return [Move(0, ((LOOP, None, None),)), *map(self._move, edges)]
+
+    def _undone(self, duties: list[Duty], edges: list[int]) -> list[Duty]:
+        lags = {self._move(edge).effect.lags_at for edge in edges} - {None}
+        duties = duties + [partial(self._changes, address) for address in lags]
+        return [duty for duty in duties if not any(map(duty, edges))]
+
+    def _does(self, seats: list[int], move_flags: int, edge: int) -> bool:
+        its_flags = self.space.states.move_flags.get(self.circuits.moves.get(edge))
+        return self._move(edge).seat in seats and bool(its_flags & move_flags)
+
+    def _serves(self, seat: int, move_flags: int, ability: int, edge: int) -> bool:
+        """A scheduler owes nothing to a process that is not always able to move."""
+        is_able = self.flags_at(self.circuits.targets.get(edge), seat) & ability
+        return self._does([seat], move_flags, edge) or not is_able
+
+    def _changes(self, address: int | None, edge: int) -> bool:
+        return self._move(edge).effect.changes == address
+
+    def _move(self, edge: int) -> Move:
+        return self.space.moves_made[self.circuits.moves.get(edge)]
+
+    def _walk(self, start: int, goals: list[Duty]) -> list[int]:
+        """The fewest edges, of which the last does one of these duties."""
+        arrivals: dict[int, tuple[int, int] | None] = {start: None}
+        frontier = deque([start])
+        while True:
+            here = frontier.popleft()
+            for edge in self.circuits.inner_edges(here):
+                if any(goal(edge) for goal in goals):
+                    walk = [edge]
+                    while (arrival := arrivals[here]) is not None:
+                        here, edge = arrival
+                        walk.append(edge)
+                    return walk[::-1]
+                if (there := self.circuits.targets.get(edge)) not in arrivals:
+                    arrivals[there] = here, edge
+                    frontier.append(there)
+
+
+def _changes_nothing(action: Action) -> bool:
+    kind, _, value = action
+    if kind == ATOMIC:
+        update, old = value
+        return bool(update.apply(old) == old)
+    return kind in (LOAD, FENCE)

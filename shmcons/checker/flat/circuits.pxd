@@ -1,0 +1,43 @@
+cimport cython
+
+from shmcons.checker.flat.ints cimport Ints
+from shmcons.checker.flat.rows cimport Rows
+from shmcons.checker.flat.states cimport States
+
+cdef long _NOTHING, _ENDED, _UNKNOWN, _PROGRESS, _CAN_STEP, _CAN_DRAIN, _STEPS, _DRAINS, _UNOWED
+
+
+@cython.final
+cdef class Circuits:
+    cdef States states
+    cdef readonly long count, component_count
+    cdef readonly Ints first_edges, targets, moves, banned, components, members
+
+    @cython.locals(index=long)
+    cdef int add_edges(self, long state) except -1
+
+    @cython.locals(edge=long, move=long, unwanted=Ints)
+    cpdef ban(self, by_seat)
+
+    @cython.locals(
+        lowest=Ints, unplaced=Ints, path=Ints, next_edges=Ints, arrivals=Ints,
+        placed=long, root=long, entering=long, top=long, state=long, edge=long, target=long, index=long,
+    )
+    cpdef split(self)
+
+    cdef bint is_inner(self, long state, long edge) noexcept
+
+    @cython.locals(has_hope=Ints, state=long, edge=long)
+    cpdef long first_trapped(self) except? -2
+
+    @cython.locals(
+        stepped=Ints, served=Ints, drained=Ints,
+        everyone=long, state=long, component=long, edge=long, seat=long, move_flags=long, is_fair=bint,
+    )
+    cpdef long first_circling(self, long movers, long owed) except? -2
+
+    @cython.locals(seats=long, seat=long, rows=Rows)
+    cdef long seats_without(self, long state, long position_flags) noexcept
+
+    @cython.locals(ahead=Ints, most=long, index=long, state=long, component=long, edge=long, move=long, steps=long)
+    cpdef long longest_call(self, long seat, Ints leading, Ints trailing) except? -2

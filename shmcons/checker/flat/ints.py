@@ -1,0 +1,31 @@
+"""A growing array of 32-bit integers. This is the interpreted twin of ints.pyx, where `at` is a C pointer."""
+
+from array import array
+
+
+class Ints:
+    def __init__(self, length: int = 0) -> None:
+        """All zero."""
+        self.at = array("i", bytes(4 * length))
+        self.length = length
+
+    def push(self, value: int) -> int:
+        if self.length == len(self.at):
+            self.at.append(value)
+        else:
+            self.at[self.length] = value
+        self.length += 1
+        return 0
+
+    def shorten(self, length: int) -> None:
+        self.length = length
+
+    def get(self, index: int) -> int:
+        """For interpreted callers, which cannot use a C pointer."""
+        if not 0 <= index < self.length:
+            raise IndexError(index)
+        return self.at[index]
+
+    def put(self, index: int, value: int) -> None:
+        self.get(index)
+        self.at[index] = value

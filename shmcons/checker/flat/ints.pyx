@@ -1,0 +1,30 @@
+"""The compiled twin of ints.py. Room that is never written takes no memory, so doubling it costs nothing."""
+
+from libc.stdlib cimport calloc, free, realloc
+
+
+cdef class Ints:
+    def __cinit__(self, long length=0):
+        self.length, self.room = length, max(length, 16)
+        self.at = <int *>calloc(self.room, sizeof(int))
+        if self.at == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        free(self.at)
+
+    cdef int grow(self) except -1:
+        cdef int *moved = <int *>realloc(self.at, 2 * self.room * sizeof(int))
+        if moved == NULL:
+            raise MemoryError
+        self.at, self.room = moved, 2 * self.room
+        return 0
+
+    def get(self, long index):
+        if not 0 <= index < self.length:
+            raise IndexError(index)
+        return self.at[index]
+
+    def put(self, long index, int value):
+        self.get(index)
+        self.at[index] = value

@@ -1,0 +1,50 @@
+cimport cython
+
+from shmcons.checker.flat.ints cimport Ints
+
+cdef long _HASHES, _MIXER, _FAN_BITS, _FAN
+
+
+@cython.final
+cdef class Rows:
+    cdef readonly long width, count
+    cdef readonly Ints items
+    cdef Ints slots
+
+    cdef long add(self, Ints source, long start) except -1
+
+    @cython.locals(mixed=long, index=long)
+    cdef long hash_of(self, Ints source, long start) noexcept
+
+    @cython.locals(mask=long, slot=long, entry=long, index=long)
+    cdef long add_hashed(self, Ints source, long start, long mixed) except -1
+
+    @cython.locals(first=long, index=long)
+    cdef bint equals(self, long number, Ints source, long start) noexcept
+
+    @cython.locals(mask=long, slot=long, mixed=long, number=long)
+    cdef int rehash(self) except -1
+
+
+@cython.final
+cdef class Answers:
+    cdef long unknown
+    cdef Rows pairs
+    cdef Ints pair, answers
+
+    cdef long find(self, long first, long second) except -1
+
+
+@cython.final
+cdef class Memories:
+    cdef long top_shift
+    cdef Rows nodes
+    cdef Ints draft
+
+    @cython.locals(found=long, shift=long)
+    cpdef long read(self, long memory, long cell) except -1
+
+    cdef long write(self, long memory, long cell, long value) except -1
+
+    @cython.locals(first=long, branch=long, old=long, new=long, index=long)
+    cdef long replace(self, long node, long cell, long value, long shift) except -1

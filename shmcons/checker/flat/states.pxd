@@ -1,0 +1,48 @@
+cimport cython
+
+from shmcons.checker.flat.ints cimport Ints
+from shmcons.checker.flat.rows cimport Answers, Memories, Rows
+
+cdef long _UNASKED, _BETWEEN_REPORTS, _GOOD, _ENDED, _CUT, _FULL, _FAILS, _UNKNOWN, _UNOWED, _PROGRESS
+cdef long _NOTHING, _FINE, _WRONG
+
+
+@cython.final
+cdef class States:
+    cdef readonly long procs, expanded, flags_seen, cut_off
+    cdef readonly bint has_finished
+    cdef object guide
+    cdef readonly Rows rows
+    cdef readonly Ints parents, position_flags, move_flags, move_seats
+    cdef readonly Memories memories
+    cdef Ints results, first_offers, offer_cells, move_targets, move_cells, move_contents, move_news
+    cdef Ints stories, lists, sight, verdicts, found, found_moves, found_hashes, doubtful
+    cdef Rows sights
+    cdef Answers known_moves, known_ledgers, verdicts_with_words
+
+    @cython.locals(state=long, index=long, target=long, move_flags=long, leads_on=bint, can_change=bint)
+    cpdef long search(self, judge, bint judges_every_state, long most) except? -2
+
+    @cython.locals(first=long, memory=long, seat=long, position=long, offer=long, cell=long, entry=long)
+    cdef int expand(self, long state) except -1
+
+    cdef long list_moves(self, long offer, long content) except -1
+
+    @cython.locals(seat=long, memory=long, ledger=long, following=long, index=long, start=long)
+    cdef int make_move(self, long state, long move) except -1
+
+    cdef long number_found(self, long state, long index) except -1
+
+    @cython.locals(first=long, of_any=long, of_all=long, seat=long, position_flags=long)
+    cpdef long flags_of(self, long state) except -1
+
+    cdef int classify(self, long state, bint leads_on, bint can_change) except -1
+
+    @cython.locals(first=long, seat=long, story=long, verdict=long)
+    cdef bint is_wrong(self, long state, judge, bint judges_every_state) except -1
+
+    @cython.locals(index=long, marks=Ints, queue=Ints, came_from=Ints)
+    cpdef bint may_deadlock(self) except -1
+
+    @cython.locals(head=long, state=long, index=long, move_flags=long, target=long, is_good=bint)
+    cdef bint can_escape(self, long start, Ints marks, Ints queue, Ints came_from) except -1

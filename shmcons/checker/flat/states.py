@@ -1,0 +1,279 @@
+"""Breadth-first search over states that are rows of integers: each seat's position, a memory and a ledger.
+
+A position makes a few *offers*, and each offer looks at one cell of the memory, or at none. What is in that
+cell settles which *moves* there are. A move gives the seat a new position, may write one cell, and may bring
+news to the ledger. The guide, which is Python, is asked once about each of these, and its answers are kept.
+
+States are numbered as they are found, so the table is also the queue. No edge is stored.
+"""
+
+from typing import Protocol
+
+from shmcons.checker.flat import flags
+from shmcons.checker.flat.ints import Ints
+from shmcons.checker.flat.rows import Answers, Memories, Rows
+
+_UNASKED = -2
+_BETWEEN_REPORTS = 1 << 14
+_GOOD = -1
+# Under names of this module, which compile to C integers.
+_ENDED, _CUT, _FULL, _FAILS, _UNKNOWN = flags.ENDED, flags.CUT, flags.FULL, flags.FAILS, flags.UNKNOWN
+_UNOWED, _PROGRESS = flags.UNOWED, flags.PROGRESS
+_NOTHING, _FINE, _WRONG = flags.NOTHING, flags.FINE, flags.WRONG
+
+
+class Guide(Protocol):
+    def moves(self, offer: int, content: int) -> list[int]: ...
+    def ledger_after(self, ledger: int, news: int) -> int: ...
+
+
+class Judge(Protocol):
+    def inspect(self, state: int, has_ended: bool) -> int: ...
+    def report(self, states: int) -> object: ...
+
+
+class States:
+    def __init__(self, procs: int, cells: int, guide: Guide) -> None:
+        self.procs, self.guide = procs, guide
+        self.rows, self.parents, self.memories = Rows(procs + 2), Ints(), Memories(cells)
+        self.expanded = 0
+        self.flags_seen = 0
+        """Of every position in every state."""
+        self.cut_off = 0
+        """The states in which a run ends at a process's own bound, or waits at the bound on a buffer."""
+        self.has_finished = False
+        """Whether some run ends with nobody cut off."""
+
+        self.position_flags, self.results, self.first_offers, self.offer_cells = (
+            Ints(),
+            Ints(),
+            Ints(1),
+            Ints(),
+        )
+        self.move_targets, self.move_cells, self.move_contents = Ints(), Ints(), Ints()
+        self.move_news, self.move_flags, self.move_seats = Ints(), Ints(), Ints()
+        self.stories = Ints()  # by ledger: the part that a judge sees, or _NOTHING if it records a breach
+        self.lists = Ints()  # of moves, each ended by _NOTHING
+        self.known_moves, self.known_ledgers = Answers(_UNASKED), Answers(_UNASKED)
+
+        self.sight, self.sights, self.verdicts = Ints(procs + 2), Rows(procs + 2), Ints()
+        self.verdicts_with_words = Answers(_UNASKED)
+
+        # The successors of the state that was expanded last: their rows, and the moves that led there.
+        self.found, self.found_moves, self.found_hashes = Ints(), Ints(), Ints()
+        self.doubtful = Ints()  # the states with no move that makes progress or leads to a later state
+
+    def add_position(self, its_flags: int, result: int, cells: list[int]) -> int:
+        """It has an offer for each of `cells`. Offers are numbered in the order in which they are added."""
+        self.position_flags.push(its_flags)
+        self.results.push(result)
+        for cell in cells:
+            self.offer_cells.push(cell)
+        self.first_offers.push(self.offer_cells.length)
+        return self.results.length - 1
+
+    def add_move(self, seat: int, target: int, cell: int, content: int, news: int, its_flags: int) -> int:
+        self.move_seats.push(seat)
+        self.move_targets.push(target)
+        self.move_cells.push(cell)
+        self.move_contents.push(content)
+        self.move_news.push(news)
+        self.move_flags.push(its_flags)
+        return self.move_flags.length - 1
+
+    def add_ledger(self, story: int) -> None:
+        self.stories.push(story)
+
+    def add_beginning(self, row: list[int]) -> int:
+        self.found.shorten(0)
+        for each in row:
+            self.found.push(each)
+        state = self.rows.add(self.found, 0)
+        if state == self.parents.length:
+            self.parents.push(_NOTHING)
+        return state
+
+    def row(self, state: int) -> list[int]:
+        return [self.rows.items.at[state * self.rows.width + index] for index in range(self.rows.width)]
+
+    def moves_from(self, state: int) -> list[tuple[int, list[int]]]:
+        """Each move, with the row that it leads to."""
+        self.expand(state)
+        moves, width = [], self.rows.width
+        for index in range(self.found_moves.length):
+            row = [self.found.at[index * width + column] for column in range(width)]
+            moves.append((self.found_moves.at[index], row))
+        return moves
+
+    def search(self, judge: Judge, judges_every_state: bool, most: int) -> int:
+        """The first state that is wrong, if any is. It stops once it has found more than `most`."""
+        for state in range(self.rows.count):
+            if self.is_wrong(state, judge, judges_every_state):
+                return state
+        while self.expanded < self.rows.count:
+            state = self.expanded
+            self.expand(state)
+            leads_on = can_change = False
+            for index in range(self.found_moves.length):
+                target = self.number_found(state, index)
+                if target == self.parents.length:
+                    if target >= most:
+                        return _NOTHING
+                    self.parents.push(state)
+                    if self.is_wrong(target, judge, judges_every_state):
+                        return target
+                    if target % _BETWEEN_REPORTS == 0:
+                        judge.report(target)
+                move_flags = self.move_flags.at[self.found_moves.at[index]]
+                if not move_flags & _UNOWED:
+                    leads_on = leads_on or target > state or move_flags & _PROGRESS != 0
+                    can_change = can_change or target != state
+            self.classify(state, leads_on, can_change)
+            self.expanded += 1
+        return _NOTHING
+
+    def expand(self, state: int) -> int:
+        first = state * self.rows.width
+        memory = self.rows.items.at[first + self.procs]
+        self.found.shorten(0)
+        self.found_moves.shorten(0)
+        self.found_hashes.shorten(0)
+        for seat in range(self.procs):
+            position = self.rows.items.at[first + seat]
+            for offer in range(self.first_offers.at[position], self.first_offers.at[position + 1]):
+                cell = self.offer_cells.at[offer]
+                entry = self.list_moves(offer, 0 if cell == _NOTHING else self.memories.read(memory, cell))
+                while self.lists.at[entry] != _NOTHING:
+                    self.make_move(state, self.lists.at[entry])
+                    entry += 1
+        return 0
+
+    def list_moves(self, offer: int, content: int) -> int:
+        known = self.known_moves.find(offer, content)
+        if self.known_moves.answers.at[known] == _UNASKED:
+            moves = self.guide.moves(offer, content)
+            self.known_moves.answers.at[known] = self.lists.length
+            for move in moves:
+                self.lists.push(move)
+            self.lists.push(_NOTHING)
+        return self.known_moves.answers.at[known]
+
+    def make_move(self, state: int, move: int) -> int:
+        first, procs, seat = state * self.rows.width, self.procs, self.move_seats.at[move]
+        memory, ledger = self.rows.items.at[first + procs], self.rows.items.at[first + procs + 1]
+        if self.move_news.at[move] != _NOTHING:
+            known = self.known_ledgers.find(ledger, self.move_news.at[move])
+            if self.known_ledgers.answers.at[known] == _UNASKED:
+                following = self.guide.ledger_after(ledger, self.move_news.at[move])
+                self.known_ledgers.answers.at[known] = following
+            ledger = self.known_ledgers.answers.at[known]
+            if ledger == _NOTHING:  # a fault, when none is left
+                return 0
+        if self.move_cells.at[move] != _NOTHING:
+            memory = self.memories.write(memory, self.move_cells.at[move], self.move_contents.at[move])
+        start = self.found.length
+        for index in range(procs):
+            self.found.push(self.rows.items.at[first + index])
+        self.found.at[start + seat] = self.move_targets.at[move]
+        self.found.push(memory)
+        self.found.push(ledger)
+        self.found_moves.push(move)
+        is_a_spin = self.rows.equals(state, self.found, start)
+        self.found_hashes.push(_NOTHING if is_a_spin else self.rows.hash_of(self.found, start))
+        return 0
+
+    def number_found(self, state: int, index: int) -> int:
+        if self.found_hashes.at[index] == _NOTHING:
+            return state
+        return self.rows.add_hashed(self.found, index * self.rows.width, self.found_hashes.at[index])
+
+    def flags_of(self, state: int) -> int:
+        """ENDED if every position has it, and each other flag if some position has."""
+        first, of_any, of_all = state * self.rows.width, 0, _ENDED
+        for seat in range(self.procs):
+            position_flags = self.position_flags.at[self.rows.items.at[first + seat]]
+            of_any |= position_flags
+            of_all &= position_flags
+        return (of_any & ~_ENDED) | of_all
+
+    def classify(self, state: int, leads_on: bool, can_change: bool) -> int:
+        if not leads_on or self.flags_seen & _FULL:
+            state_flags = self.flags_of(state)
+            if state_flags & _FULL or (state_flags & _CUT and not can_change):
+                self.cut_off += 1
+            if not leads_on and not state_flags & (_ENDED | _UNKNOWN):
+                self.doubtful.push(state)
+        return 0
+
+    def is_wrong(self, state: int, judge: Judge, judges_every_state: bool) -> bool:
+        first, procs, state_flags = state * self.rows.width, self.procs, self.flags_of(state)
+        self.flags_seen |= state_flags
+        story = self.stories.at[self.rows.items.at[first + procs + 1]]
+        if story == _NOTHING or state_flags & _FAILS:
+            return True
+        if not (judges_every_state or state_flags & _ENDED):
+            return False
+        self.has_finished = self.has_finished or state_flags & (_ENDED | _CUT) == _ENDED
+        for seat in range(procs):
+            self.sight.at[seat] = self.results.at[self.rows.items.at[first + seat]]
+        self.sight.at[procs] = story
+        self.sight.at[procs + 1] = state_flags & (_ENDED | _CUT)
+        sight = self.sights.add(self.sight, 0)
+        if sight == self.verdicts.length:
+            self.verdicts.push(_UNASKED)
+        if self.verdicts.at[sight] == _FINE:
+            return False
+        known = self.verdicts_with_words.find(sight, self.rows.items.at[first + procs])
+        if self.verdicts_with_words.answers.at[known] != _UNASKED:
+            return False
+        verdict = judge.inspect(state, state_flags & (_ENDED | _CUT) == _ENDED)
+        self.verdicts.at[sight] = verdict
+        self.verdicts_with_words.answers.at[known] = verdict
+        return verdict == _WRONG
+
+    def may_deadlock(self) -> bool:
+        """Whether there is a state from which no run ends or makes progress.
+
+        If there are such states, the last of them has no move to a later one, and so is doubtful. We go
+        through the doubtful from last to first, and so may take it that all later states are good.
+        """
+        marks, queue, came_from = Ints(self.rows.count), Ints(), Ints()
+        index = self.doubtful.length - 1
+        while index >= 0:
+            if not self.can_escape(self.doubtful.at[index], marks, queue, came_from):
+                return True
+            index -= 1
+        return False
+
+    def can_escape(self, start: int, marks: Ints, queue: Ints, came_from: Ints) -> bool:
+        """Marks the states on the way out as good, and the others that it met as met from `start`."""
+        queue.shorten(0)
+        came_from.shorten(0)
+        queue.push(start)
+        came_from.push(_NOTHING)
+        head = 0
+        while head < queue.length:
+            state = queue.at[head]
+            is_good = (
+                state > start or marks.at[state] == _GOOD or self.flags_of(state) & (_ENDED | _UNKNOWN) != 0
+            )
+            if not is_good:
+                self.expand(state)
+                for index in range(self.found_moves.length):
+                    move_flags = self.move_flags.at[self.found_moves.at[index]]
+                    if move_flags & _UNOWED:
+                        continue
+                    is_good = is_good or move_flags & _PROGRESS != 0
+                    target = self.number_found(state, index)
+                    if marks.at[target] != start + 1:
+                        if marks.at[target] != _GOOD:
+                            marks.at[target] = start + 1
+                        queue.push(target)
+                        came_from.push(head)
+            if is_good:
+                while head != _NOTHING:
+                    marks.at[queue.at[head]] = _GOOD
+                    head = came_from.at[head]
+                return True
+            head += 1
+        return False

@@ -1,0 +1,53 @@
+"""After a cap: which loop kept the search from ending, and why its laps never looked alike."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from types import FrameType
+
+from shmcons.algorithms.places import Place, current_place, user_frames
+from shmcons.checker.graph import Graph
+from shmcons.checker.playback import History, Playback
+from shmcons.checker.requests import EVENT, Request
+
+_RECENT = 200  # requests, at the end of the longest history
+_LAPS = 3
+
+
+class _Laps(Playback):
+    """Pictures each variable at each of a history's last requests."""
+
+    def __init__(self, graph: Graph, history: History) -> None:
+        super().__init__(graph.system, history, graph.max_steps)
+        self.eye = graph.sight.eye(self.port, [self])
+        self.visits: dict[tuple[Place, Hashable], list[dict[Hashable, bytes]]] = defaultdict(list)
+
+    def visit(self, request: Request, frame: FrameType) -> bool:
+        left = len(self.history.requests) - len(self.requests)
+        if left < _RECENT and request.kind != EVENT and (place := current_place()):
+            calls = tuple((each.f_code, each.f_lineno) for each in user_frames())
+            variables: dict[Hashable, bytes] = {}
+            for name, picture in self.eye.variables(frame) if self.eye else ():
+                variables[name] = variables.get(name, b"") + picture
+            self.visits[place, (calls, request.kind)].append(variables)
+        return left <= 0
+
+
+def explain_growth(graph: Graph) -> str | None:
+    if graph.deepest is None:
+        return None
+    laps = _Laps(graph, graph.deepest.history())
+    laps.run()
+    if not laps.visits:
+        return None
+    (place, _), visits = max(laps.visits.items(), key=lambda item: len(item[1]))
+    if len(visits) < _LAPS:
+        return None
+    where = f"it spins at {place.file}, line {place.line}"
+    values = {name: len({variables.get(name) for variables in visits}) for name in visits[-1]}
+    most = max(values.values(), default=0)
+    if most >= _LAPS and (graph.sight.obstacle is None or most == len(visits)):
+        names = [str(name) for name, count in values.items() if count == most]
+        verb = "keeps" if len(names) == 1 else "keep"
+        return f"{where}; {' and '.join(names)} {verb} changing there, so give that loop a bound"
+    cause = graph.sight.obstacle or "the C code that runs that loop"
+    return f"{where}; the checker cannot see into {cause}, so it cannot tell when the loop repeats itself"

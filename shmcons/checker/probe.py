@@ -1,0 +1,100 @@
+"""A playback that goes one stretch past a known history, and finds a key for where it stops.
+
+It stops at the first question or checkpoint, or at a request that it has just made, so every loop has a stop
+in it. The key is a picture of the process there. Within a call of C code there is none, as in `max(...)`.
+The latest line that began in the stretch then serves as well, since no reply has come in between.
+"""
+
+import sys
+from collections.abc import Hashable
+from types import FrameType
+from typing import Any
+
+from shmcons.algorithms.places import is_machinery, is_standard, user_frames
+from shmcons.algorithms.sight.pictures import Sight
+from shmcons.checker.playback import History, Playback
+from shmcons.checker.requests import CHECKPOINT, QUESTIONS, Request
+from shmcons.checker.system import System
+
+_STOPS = frozenset([*QUESTIONS, CHECKPOINT])
+_MOST_LINES = 100  # in one stretch. An earlier line's picture is as true as a later one's.
+
+Anchors = dict[int, int]  # by the index of a request: its number as an anchor
+
+
+class Probe(Playback):
+    def __init__(
+        self,
+        system: System,
+        history: History,
+        max_steps: int,
+        sight: Sight,
+        anchors: Anchors,
+        new_anchor: int,
+    ) -> None:
+        super().__init__(system, history, max_steps)
+        self.key: Hashable = None
+        self.is_hidden = False
+        """Whether the stop itself gave no picture."""
+        self.anchors = anchors
+        """After the run: those that still matter."""
+        self.eye = sight.eye(self.port, [self])
+        self._known, self._new_anchor = len(history.requests), new_anchor
+        self._made = set(history.requests[-1:])
+        self._follows_lines, self._lines = False, 0
+        self._last_line: tuple[Hashable, int] | None = None
+
+    def explore(self, follows_lines: bool) -> None:
+        """Following lines is slow, and takes the place of any debugger for a moment."""
+        self._follows_lines, debugger = follows_lines and self.eye is not None, sys.gettrace()
+        try:
+            if self._follows_lines and not self._known:
+                sys.settrace(self._trace)
+            self.run()
+        finally:
+            if self._follows_lines:
+                sys.settrace(debugger)
+            if self.eye is not None:
+                self.eye.close()
+
+    def visit(self, request: Request, frame: FrameType) -> bool:
+        index = len(self.requests) - 1
+        if index < self._known:
+            if index in self.anchors and self.eye is not None:
+                self.eye.drop_anchor(frame, self.anchors[index])
+            if index == self._known - 1 and self._follows_lines:
+                for each in user_frames():
+                    each.f_trace = self._trace
+                sys.settrace(self._trace)
+            return False
+        if request.kind not in _STOPS and request not in self._made:
+            self._made.add(request)
+            return False
+        if self.eye is not None:
+            if self._follows_lines:
+                sys.settrace(None)
+            live = self.eye.live_anchors(frame)
+            self.anchors = {at: number for at, number in self.anchors.items() if number in live}
+            if picture := self.eye.picture(frame):
+                self.key = picture, self._fences_to_come(), request
+            else:
+                self.is_hidden = True
+                if self._last_line is not None:
+                    line, requests_before = self._last_line
+                    self.key = line, index - requests_before, request
+                if self.eye.drop_anchor(frame, self._new_anchor):
+                    self.anchors[index] = self._new_anchor
+        return True
+
+    def _trace(self, frame: FrameType, event: str, _: object) -> Any:
+        if event == "call" and (is_machinery(file := frame.f_code.co_filename) or is_standard(file)):
+            return None
+        if event == "line" and self._lines < _MOST_LINES and self.eye is not None and not self.has_paused:
+            self._lines += 1
+            if picture := self.eye.picture(frame, is_calling=False):
+                self._last_line = (picture, self._fences_to_come()), len(self.requests)
+        return self._trace
+
+    def _fences_to_come(self) -> Hashable:
+        frames = list(user_frames()) if self.fence_lines else []
+        return tuple((*line[1:], line.frame in frames) for line in self.fence_lines)

@@ -1,0 +1,46 @@
+"""What a process asks of its port, and what a trace calls the other things that happen."""
+
+from typing import Any, NamedTuple
+
+LOAD, STORE, FENCE, DRAW, ATOMIC, EVENT = "load", "store", "fence", "draw", "atomic", "event"
+CHECKPOINT = "checkpoint"
+WAIT, RETRY, PASS = (
+    "wait",
+    "retry",
+    "pass",
+)  # before a wait's first try, after one that fails, and after the last
+RETURN, RAISE, TOO_LONG = "return", "raise", "too long"
+
+QUESTIONS = (LOAD, DRAW, ATOMIC)
+"""The requests that get a reply."""
+MARKS = (CHECKPOINT, WAIT, RETRY, PASS)
+"""They do nothing."""
+
+START, BUFFER, DRAIN, KILL = "start", "buffer", "drain", "kill"
+RETIRE = "retire"  # between two laps, the process stops for good
+STUCK = "stuck"  # the process would repeat its last try for ever
+LOOP = "loop"  # the steps after this one repeat for ever
+
+ACCESSES = (LOAD, STORE, BUFFER, ATOMIC)
+
+
+class Request(NamedTuple):
+    kind: str
+    operand: Any = None
+    """An address, or the bound of a draw."""
+    value: Any = None
+    order: str | None = None
+    """Of a load or a store, in C11's terms. None is relaxed."""
+
+
+Action = tuple[str, int | None, Any]
+"""A request as it was carried out: its kind, its address or bound, and its value or reply."""
+
+
+class _CutOff:
+    def __repr__(self) -> str:
+        return "at its bound"
+
+
+CUT_OFF = _CutOff()
+"""What a process returns when it has reached a bound of its own. It has no result, and is not judged."""
