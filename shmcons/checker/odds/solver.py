@@ -5,7 +5,7 @@ choice of stopping there. Every policy of what remains ends with probability 1, 
 one solution. With no cycle, backward induction finds it in fractions. Otherwise policy iteration does, with
 SciPy's sparse LU. If v misses the equation by at most r in any state, and no policy takes more than W steps
 on average, v is within r * W of the solution. That bound, with rounding allowed for, is the error that is
-reported.
+reported. Where it is too large, a small process is solved in fractions (exact.py).
 """
 
 import math
@@ -19,7 +19,8 @@ from scipy.sparse import csr_array, identity
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-from shmcons.checker.graph import Capped
+from shmcons.checker.odds.exact import Row, best_policy
+from shmcons.checker.system import Capped
 
 Action = list[tuple[Fraction | int, int]]  # each chance, and the state that it leads to
 Process = list[list[Action]]  # each state's actions; a state with none is an end
@@ -29,7 +30,12 @@ MAX_ERROR = 1e-9
 _WIDE = np.longdouble
 _EPSILON = float(np.finfo(_WIDE).eps)
 _MOST_STATES_TO_VERIFY = 20_000  # in fractions
+_MOST_STATES_TO_SOLVE = 2_000  # in fractions, where floats have failed
 _SWEEPS = 100  # of value iteration between two factorisations; they only speed the choice of a policy
+
+
+class _Singular(Exception):
+    """A loop is left so rarely that, in floats, it never is."""
 
 
 class Solution(NamedTuple):
@@ -75,7 +81,7 @@ class Solver:
         kept = self.inner[self.row]
         ends = self.owner[self.row[kept]], self.target[kept]
         graph = csr_array((np.ones(len(ends[0]), bool), ends), shape=(len(self.process),) * 2)
-        component = connected_components(graph, connection="strong")[1]
+        component = connected_components(_with_c_indices(graph), connection="strong")[1]
         self.inner[self.row[component[self.owner[self.row]] != component[self.target]]] = False
         return component
 
@@ -87,20 +93,40 @@ class Solver:
         rewards = cost * quotient.is_real.astype(_WIDE)
         if goal is not None:
             rewards[quotient.first[self.merged[goal]]] = 1
-        floats, policy, residual = quotient.iterate(rewards, 1 if best is max else -1)
+        try:
+            floats, policy, residual = quotient.iterate(rewards, 1 if best is max else -1)
+            exact = self._as_fractions(floats, goal, cost, best)
+            value = exact[self.merged[start]] if exact else float(floats[self.merged[start]])
+            error = 0 if exact else residual * quotient.longest + math.ulp(value)
+        except _Singular:
+            error = math.inf
+        if not error < MAX_ERROR:
+            if len(quotient.first) > _MOST_STATES_TO_SOLVE:
+                raise Capped(
+                    f"some runs are so long that the solver can promise no error below {MAX_ERROR:.0e}"
+                )
+            exact, choices = best_policy(self._exact_rows(goal, cost), best)
+            value, error, policy = exact[self.merged[start]], 0, quotient.first[:-1] + choices
 
         def choice(state: int) -> int:
             own = range(self.first_action[state], self.first_action[state + 1])
             staying = [action for action in own if self.inner[action]]
             return int((staying[0] if staying else quotient.origin[policy[self.merged[state]]]) - own.start)
 
-        if exact := self._as_fractions(floats, goal, cost, best):
-            return Solution(exact[self.merged[start]], 0, choice)
-        value = float(floats[self.merged[start]])
-        error = residual * quotient.longest + math.ulp(value)
-        if not error < MAX_ERROR:
-            raise Capped(f"the solver can promise no error below {error:.1e}")
         return Solution(value, error, choice)
+
+    def _exact_rows(self, goal: int | None, cost: int) -> list[list[Row]]:
+        """For each state of the quotient, its actions."""
+        quotient, merged = self._quotient, self.merged.tolist()
+        rows: list[list[Row]] = [[] for _ in quotient.first[1:]]
+        for state, origin in zip(quotient.owners, quotient.origin, strict=True):
+            if origin < 0:
+                rows[state].append(Row(int(goal is not None and state == merged[goal]), []))
+            else:
+                rows[state].append(
+                    Row(cost, [(chance, merged[target]) for chance, target in self.actions[origin]])
+                )
+        return rows
 
     def _induct(
         self, start: int, goal: int | None, cost: int, best: Callable[..., Any]
@@ -126,14 +152,9 @@ class Solver:
         """The nearest simple fractions, if they satisfy the equation exactly."""
         if len(self.process) > _MOST_STATES_TO_VERIFY:
             return None
-        quotient, guess = self._quotient, [Fraction(float(each)).limit_denominator(10**6) for each in floats]
-        values = [guess[each] for each in self.merged]
-        for merged, value in enumerate(guess):
-            stop = int(goal is not None and merged == self.merged[goal])
-            origins = quotient.origin[quotient.first[merged] : quotient.first[merged + 1]]
-            if value != best(
-                cost + _expected(self.actions[each], values) if each >= 0 else stop for each in origins
-            ):
+        guess = [Fraction(float(each)).limit_denominator(10**6) for each in floats]
+        for value, rows in zip(guess, self._exact_rows(goal, cost), strict=True):
+            if value != best(row.total(guess) for row in rows):
                 return None
         return guess
 
@@ -201,11 +222,24 @@ class _Quotient:
     def _evaluate(self, policy: Any, rewards: Any) -> Any:
         """SuperLU works in doubles, so we solve again for what it misses in the wider type."""
         chosen, gains = self.matrix[policy], rewards[policy]
-        factors = splu((identity(len(policy)) - self.quick[policy]).tocsc())
+        try:
+            factors = splu(_with_c_indices((identity(len(policy)) - self.quick[policy]).tocsc()))
+        except RuntimeError as error:
+            if "singular" not in str(error):
+                raise
+            raise _Singular from None
         values = np.zeros(len(policy), _WIDE)
         for _ in range(3):
             values += factors.solve((gains + chosen @ values - values).astype(float))
+        if not np.isfinite(values.astype(float)).all():
+            raise _Singular
         return values
+
+
+def _with_c_indices(matrix: Any) -> Any:
+    """SciPy 1.11.1 and 1.11.2 make 64-bit indices, which their own compiled routines refuse."""
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.intc), matrix.indptr.astype(np.intc)
+    return matrix
 
 
 def _expected(action: Action, values: Sequence[Any]) -> Any:
