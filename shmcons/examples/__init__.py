@@ -23,6 +23,7 @@ from shmcons.examples.objects import (
 )
 from shmcons.examples.queue_locks import McsLock, McsLockWithoutWaiting, TicketLock, TicketLockByLoadAndStore
 from shmcons.examples.renaming import MoirAnderson, MoirAndersonWithoutFences, Splitter, SplitterDoorFirst
+from shmcons.examples.stack import TreiberStack, TreiberStackWithoutCount
 
 __all__ = [
     "Bakery",
@@ -51,6 +52,8 @@ __all__ = [
     "SplitterDoorFirst",
     "TicketLock",
     "TicketLockByLoadAndStore",
+    "TreiberStack",
+    "TreiberStackWithoutCount",
 ]
 
 HOLDS_ALGORITHMS = True  # so its lines are shown as an algorithm's (algorithms/places.py)

@@ -14,7 +14,8 @@ class Peterson(shmcons.Algorithm):
 
     def process(self, port: AlgorithmPort, seat: int) -> None:
         self.announce(port, seat)
-        port.wait_until(lambda: not port.load(self.flag[1 - seat]) or port.load(self.turn[0]) == seat)
+        while port.load(self.flag[1 - seat]) and port.load(self.turn[0]) != seat:
+            pass
         with port.critical():
             pass
         port.store(self.flag[seat], 0)
@@ -47,12 +48,10 @@ class Dekker(shmcons.Algorithm):
         while port.load(self.flag[1 - seat]):
             if port.load(self.turn[0]) != seat:
                 port.store(self.flag[seat], 0)
-                port.wait_until(lambda: port.load(self.turn[0]) == seat)
+                while port.load(self.turn[0]) != seat:
+                    pass
                 port.store(self.flag[seat], 1)
                 port.fence()
-            # The textbook's spin, as a wait.
-            port.wait_until(lambda: not port.load(self.flag[1 - seat]) or port.load(self.turn[0]) != seat)
-            port.checkpoint()
         with port.critical():
             pass
         self.pass_turn(port, seat)
@@ -81,13 +80,12 @@ class Bakery(shmcons.Algorithm):
         port.store(self.choosing[seat], 1)
         port.fence()
         ticket = 1 + max(port.load(self.ticket[other]) for other in range(self.procs))
-        if ticket > 2 * self.procs:  # only with forever=True, where tickets have no bound
+        if ticket > 2 * self.procs:  # tickets have no bound if processes come back
             raise shmcons.IncompleteError("the tickets have run out")
         port.store(self.ticket[seat], ticket)
         port.store(self.choosing[seat], 0)
         port.fence()
         for other in range(self.procs):
-            port.checkpoint(ticket, other)
             if other != seat:
                 self.wait_for(port, other, (ticket, seat))
         with port.critical():
@@ -95,11 +93,13 @@ class Bakery(shmcons.Algorithm):
         port.store(self.ticket[seat], 0)
 
     def wait_for(self, port: AlgorithmPort, other: int, place: tuple[int, int]) -> None:
-        port.wait_until(lambda: not port.load(self.choosing[other]))
+        while port.load(self.choosing[other]):
+            pass
         self.wait_for_ticket(port, other, place)
 
     def wait_for_ticket(self, port: AlgorithmPort, other: int, place: tuple[int, int]) -> None:
-        port.wait_until(lambda: not (theirs := port.load(self.ticket[other])) or (theirs, other) > place)
+        while (theirs := port.load(self.ticket[other])) and (theirs, other) < place:
+            pass
 
 
 class BakeryWithoutChoosing(Bakery):
@@ -118,8 +118,8 @@ class FastLock(shmcons.Algorithm):
 
     def process(self, port: AlgorithmPort, seat: int) -> None:
         while not self.try_to_enter(port, seat):
-            port.wait_until(lambda: not port.load(self.y[0]))
-            port.checkpoint()
+            while port.load(self.y[0]):
+                pass
         with port.critical():
             pass
         port.store(self.y[0], 0)
@@ -142,7 +142,8 @@ class FastLock(shmcons.Algorithm):
 
     def wait_for_contenders(self, port: AlgorithmPort) -> None:
         for other in range(self.procs):
-            port.wait_until(lambda: not port.load(self.busy[other]))  # noqa: B023 - it is called at once
+            while port.load(self.busy[other]):
+                pass
 
 
 class FastLockWithoutWaiting(FastLock):

@@ -10,7 +10,9 @@ from typing import Any
 import shmcons
 from shmcons import AlgorithmPort, Layout
 
-View = tuple[int, ...]
+COUNTS = 16  # a real count wraps round too, only later; a search in which processes repeat needs it to
+
+Values = tuple[int, ...]
 
 
 class SequentialSnapshot:
@@ -20,7 +22,7 @@ class SequentialSnapshot:
     def update(self, seat: int, value: int) -> None:
         self.values[seat] = value
 
-    def scan(self) -> View:
+    def scan(self) -> Values:
         return tuple(self.values)
 
 
@@ -43,18 +45,17 @@ class Snapshot(shmcons.Algorithm):
             port.perform("scan")
         else:
             port.perform("update", seat, 1)
-            port.checkpoint()
             if seat == 1:
                 port.perform("update", seat, 2)
 
     def update(self, port: AlgorithmPort, seat: int, component: int, value: int) -> None:
         view = self.scan(port, seat)
-        port.checkpoint(view)
-        digits = (self.digits(port.load(self.cells[component]))[0] + 1, value, *view)
+        count = self.digits(port.load(self.cells[component]))[0]
+        digits = ((count + 1) % COUNTS, value, *view)
         port.store(self.cells[component], sum(digit << 4 * place for place, digit in enumerate(digits)))
         port.fence()
 
-    def scan(self, port: AlgorithmPort, seat: int) -> View:
+    def scan(self, port: AlgorithmPort, seat: int) -> Values:
         before, moved = self.collect(port), set[int]()
         while (now := self.collect(port)) != before:
             for other in range(self.procs):
@@ -63,13 +64,12 @@ class Snapshot(shmcons.Algorithm):
                         return now[other][2:]
                     moved.add(other)
             before = now
-            port.checkpoint(before, moved)
         return tuple(cell[1] for cell in now)
 
-    def collect(self, port: AlgorithmPort) -> list[View]:
+    def collect(self, port: AlgorithmPort) -> list[Values]:
         return [self.digits(port.load(self.cells[seat])) for seat in range(self.procs)]
 
-    def digits(self, word: int) -> View:
+    def digits(self, word: int) -> Values:
         return tuple(word >> 4 * place & 15 for place in range(2 + self.procs))
 
     def describe_word(self, region: str, word: int) -> str:
@@ -80,7 +80,7 @@ class Snapshot(shmcons.Algorithm):
 class SnapshotSingleCollect(Snapshot):
     """One pass can see a later update and miss an earlier one. That takes three processes."""
 
-    def scan(self, port: AlgorithmPort, seat: int) -> View:
+    def scan(self, port: AlgorithmPort, seat: int) -> Values:
         return tuple(cell[1] for cell in self.collect(port))
 
 
@@ -166,17 +166,20 @@ class Seqlock(shmcons.Algorithm):
         port.store(self.count[0], count + 1)
         port.store(self.data[0], first)
         port.store(self.data[1], second)
-        port.store(self.count[0], count + 2)
+        port.store(self.count[0], (count + 2) % COUNTS)
         port.fence()
 
     def read(self, port: AlgorithmPort, seat: int) -> Any:
-        return port.wait_until(lambda: self.try_to_read(port))
+        while (pair := self.try_to_read(port)) is None:
+            pass
+        return pair
 
     def try_to_read(self, port: AlgorithmPort) -> tuple[int, int] | None:
         if (count := port.load(self.count[0])) % 2:
             return None
-        pair = port.load(self.data[0]), port.load(self.data[1])
-        return pair if port.load(self.count[0]) == count else None
+        first = port.load(self.data[0])
+        second = port.load(self.data[1])
+        return (first, second) if port.load(self.count[0]) == count else None
 
 
 class SeqlockWithoutRecheck(Seqlock):
@@ -217,7 +220,7 @@ class RingBuffer(shmcons.Algorithm):
 
     def put(self, port: AlgorithmPort, seat: int, item: int) -> bool:
         tail = port.load(self.tail[0])
-        if tail - port.load(self.head[0]) == self.capacity:
+        if (tail - port.load(self.head[0])) % COUNTS == self.capacity:
             return False
         self.append(port, tail, item)
         port.fence()
@@ -225,14 +228,14 @@ class RingBuffer(shmcons.Algorithm):
 
     def append(self, port: AlgorithmPort, tail: int, item: int) -> None:
         port.store(self.slots[tail % self.capacity], item)
-        port.store(self.tail[0], tail + 1)
+        port.store(self.tail[0], (tail + 1) % COUNTS)
 
     def get(self, port: AlgorithmPort, seat: int) -> int | None:
         head = port.load(self.head[0])
         if head == port.load(self.tail[0]):
             return None
         item = port.load(self.slots[head % self.capacity])
-        port.store(self.head[0], head + 1)
+        port.store(self.head[0], (head + 1) % COUNTS)
         port.fence()
         return item
 
@@ -241,5 +244,5 @@ class RingBufferTailFirst(RingBuffer):
     """It announces an item before the item is in its slot."""
 
     def append(self, port: AlgorithmPort, tail: int, item: int) -> None:
-        port.store(self.tail[0], tail + 1)
+        port.store(self.tail[0], (tail + 1) % COUNTS)
         port.store(self.slots[tail % self.capacity], item)

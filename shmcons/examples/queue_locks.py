@@ -19,7 +19,8 @@ class TicketLock(shmcons.Algorithm):
 
     def process(self, port: AlgorithmPort, seat: int) -> None:
         ticket = self.take_ticket(port)
-        port.wait_until(lambda: port.load(self.serving[0], order="acquire") == ticket)
+        while port.load(self.serving[0], order="acquire") != ticket:
+            pass
         with port.critical():
             pass
         port.store(self.serving[0], (ticket + 1) % self.procs, order="release")
@@ -65,13 +66,15 @@ class McsLock(shmcons.Algorithm):
         if predecessor := port.swap(self.tail[0], seat + 1):
             port.store(self.locked[seat], 1)
             port.store(self.next[predecessor - 1], seat + 1, order="release")
-            port.wait_until(lambda: not port.load(self.locked[seat], order="acquire"))
+            while port.load(self.locked[seat], order="acquire"):
+                pass
 
     def release(self, port: AlgorithmPort, seat: int) -> None:
         if not port.load(self.next[seat]):
             if port.compare_and_swap(self.tail[0], seat + 1, 0) == seat + 1:
                 return
-            port.wait_until(lambda: port.load(self.next[seat]))
+            while not port.load(self.next[seat]):
+                pass
         successor = port.load(self.next[seat], order="acquire")
         port.store(self.locked[successor - 1], 0, order="release")
 

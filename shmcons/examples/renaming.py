@@ -62,7 +62,8 @@ class MoirAnderson(Splitter):
         row = column = 0
         while (way := self.split(port, seat, self.last[row, column], self.door[row, column])) != STOP:
             row, column = row + (way == DOWN), column + (way == RIGHT)
-            port.checkpoint(row, column)
+            if row + column == self.procs:  # only if processes come back: each splitter works once
+                raise shmcons.IncompleteError("the grid has been used up")
         diagonal = row + column
         return diagonal * (diagonal + 1) // 2 + row
 

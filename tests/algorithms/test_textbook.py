@@ -19,6 +19,7 @@ BROKEN = {
     "MaxRegisterSwitchFirst": ("linearizability", "linearizability"),
     "SeqlockWithoutRecheck": ("linearizability", "linearizability"),
     "RingBufferTailFirst": ("linearizability", "linearizability"),
+    "TreiberStackWithoutCount": ("linearizability", "linearizability"),
     "CasConsensusByLoadAndStore": ("property", "property"),
 }
 SOUND = [getattr(examples, name) for name in examples.__all__ if name not in BROKEN]
@@ -86,18 +87,22 @@ def test_an_example_holds_under_stress_and_meets_only_the_faults_that_it_claims(
 @pytest.mark.parametrize("name", BROKEN)
 def test_the_simulator_catches_a_twin_too(name):
     _, broken, procs = (*BROKEN[name], 2)[:3]
-    with pytest.raises(shmcons.ViolationError) as caught:
+    twin = type(name, (getattr(examples, name),), {"max_steps": 2_000})
+    with pytest.raises(shmcons.Error) as caught:
         for seed in range(5000):
             schedule = ("random", "pct")[seed % 2]
             shmcons.simulate(
-                protocol=getattr(examples, name),
+                protocol=twin,
                 procs=procs,
                 memory="tso",
                 seed=seed,
                 schedule=schedule,
                 trace=False,
             )
-    assert caught.value.report.broken == broken
+    if broken == "deadlock":  # only the checker can tell that a plain loop never ends
+        assert "so it hangs" in caught.value.report.incomplete
+    else:
+        assert caught.value.report.broken == broken
 
 
 def test_64_real_processes_get_distinct_names_and_a_heat_map(tmp_path):
