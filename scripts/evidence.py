@@ -7,7 +7,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from claims import costs, fallbacks, odds, race, stages, worst
+from claims import contests, costs, fallbacks, odds, race, stages, worst
 from claims.page import Study, with_tables
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -18,6 +18,7 @@ PARTS = {
     "fallbacks": fallbacks.under_attack,
     "margin": fallbacks.margin,
     "rounds": fallbacks.failed_rounds,
+    "contests": contests.measure,
     "stages": stages.measure,
     "coin": race.coin,
     "odds": odds.measure,

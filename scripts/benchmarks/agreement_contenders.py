@@ -282,9 +282,9 @@ class Redis(Contender):
 CONTENDERS: dict[str, Callable[[Setting], Contender]] = {
     "shmcons decide": FreshName,
     "shmcons slot": Slot,
-    "shmcons slot, conciliator": partial(Slot, protocol="conciliator"),
+    "shmcons slot, gossip": partial(Slot, protocol="gossip"),
     "shmcons slot, forced contest": partial(Slot, contested=True),
-    "shmcons slot, conciliator, forced contest": partial(Slot, protocol="conciliator", contested=True),
+    "shmcons slot, gossip, forced contest": partial(Slot, protocol="gossip", contested=True),
     "shmcons slot, aumann-bender, forced contest": partial(Slot, protocol="aumann-bender", contested=True),
     "symlink": Symlink,
     "symlink, readlink first": ReadlinkFirst,

@@ -5,7 +5,7 @@ import argparse
 from shmcons.cli.status import OK
 from shmcons.cli.value_view import print_value, value_fields
 from shmcons.handles.agreement.handle import TIMEOUT, propose_once
-from shmcons.handles.agreement.plan import DEFAULTS, wanted_settings
+from shmcons.handles.agreement.plan import DEFAULTS, GOSSIP_FROM, wanted_settings
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.render.text import print_json
 
@@ -23,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--procs", "-n", type=int, help=f"seats: the most calls in progress at once [{DEFAULTS['procs']}]")
     add("--slots", type=int, help=f"independent decisions [{DEFAULTS['slots']}]")
     add("--max-bytes", type=int, help=f"the largest value, in bytes [{DEFAULTS['max_bytes']}]")
-    add("--protocol", type=_word, choices=BUILT_IN, help=f"for contested calls [{DEFAULTS['protocol']}]")
+    protocol = f"for contested calls [conciliator, or gossip from {GOSSIP_FROM} seats]"
+    add("--protocol", type=_word, choices=BUILT_IN, help=protocol)
 
 
 def execute(options: argparse.Namespace) -> int:

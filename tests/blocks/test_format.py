@@ -24,9 +24,9 @@ HALF_WAY = ["newcomer", "seat 2", "seat 1", "seat 3"]
 """What a newcomer must get from each slot whose callers died; make_format_1.py says where they died."""
 
 
-def restore(protocol, name):
+def restore(protocol, name, store=STORE):
     file_of(name).touch(0o600)
-    file_of(name).write_bytes(gzip.decompress((STORE / f"{protocol}.gz").read_bytes()))
+    file_of(name).write_bytes(gzip.decompress((store / f"{protocol}.gz").read_bytes()))
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -51,6 +51,15 @@ def test_a_stored_block_keeps_its_file_name_and_its_regions(name, protocol):
         "regions": [f"{region.name} {list(region.shape)}" for region in plan.layout.regions],
         "instance": [f"{region.name} {list(region.shape)}" for region in plan.binary.regions],
     }
+
+
+@pytest.mark.parametrize(("protocol", "instances"), [("gossip", 1), ("aumann-bender", 3)])
+def test_a_stored_contest_that_lacks_only_its_last_store_is_found_decided(name, protocol, instances):
+    restore(protocol, name, STORE.with_name("one_instance"))
+    assert plan_of(open_named(name)).reduction.digits == instances
+    with Agreement(name, create=False) as agreement:
+        assert agreement.peek() is None
+        assert agreement.propose("newcomer") == ("seat 7", False)
 
 
 def test_a_decision_can_be_read_from_the_specification_alone(name):

@@ -23,10 +23,12 @@ from agreement_support import (
     struck_at,
     together,
 )
+from claims.contests import contest_time
 
 from shmcons import Agreement, BlockError, Decision, SeatError, decide
 from shmcons.blocks.named import open_named
 from shmcons.blocks.seats import Claim, is_held
+from shmcons.handles.agreement.plan import new_plan
 from shmcons.protocols.binary.registry import BUILT_IN
 
 name = pytest.fixture(fresh_name)
@@ -62,8 +64,14 @@ def test_values_keep_their_types_and_slots_are_independent(name):
 def test_a_new_block_has_the_defaults(name):
     decide(name, 1)
     settings = open_named(name).header.settings
-    defaults = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": "gossip"}
+    defaults = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": "conciliator"}
     assert {key: settings[key] for key in defaults} == defaults
+
+
+@pytest.mark.parametrize(("seats", "default"), [(64, "conciliator"), (160, "gossip")])
+def test_the_default_protocol_ends_a_contest_of_all_seats_soonest(seats, default):
+    times = {each: contest_time(each, seats, seats, seed=0) for each in ("conciliator", "gossip")}
+    assert new_plan({"procs": seats}).binary.name == default == min(times, key=times.get)
 
 
 @pytest.mark.parametrize(

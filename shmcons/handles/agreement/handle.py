@@ -23,7 +23,7 @@ class Agreement:
     """The decisions under one name: one for each slot, kept until `remove` or a reboot.
 
     A setting left as None adopts the block's. A new block gets 64 seats, 1 slot, 4096 bytes for a value, and
-    "gossip". `procs` bounds the calls in progress, not the callers.
+    the quickest protocol for its seats. `procs` bounds the calls in progress, not the callers.
     """
 
     def __init__(

@@ -23,8 +23,8 @@ from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 
 KIND = "agreement"
-# Of the protocols that keep contention low, gossip has the quickest contest and the smallest block.
-DEFAULTS: dict[str, Any] = {"procs": 64, "slots": 1, "max_bytes": 4096, "protocol": "gossip"}
+DEFAULTS = {"procs": 64, "slots": 1, "max_bytes": 4096}
+GOSSIP_FROM = 100  # seats; with fewer, the conciliator ends a contest of them all sooner (docs/evidence.md)
 MAX_BLOCK_BYTES = 1 << 32  # every page is reserved at creation, so a slip of the finger must not take all RAM
 
 
@@ -55,7 +55,8 @@ def wanted_settings(
 
 def new_plan(wanted: dict[str, Any]) -> Plan:
     """The plan of a block yet to be made, with this release's defaults and constants."""
-    return _new_plan(**{**DEFAULTS, **wanted})
+    shape = DEFAULTS | wanted
+    return _new_plan(**{"protocol": "conciliator" if shape["procs"] < GOSSIP_FROM else "gossip", **shape})
 
 
 def plan_of(block: Block) -> Plan:
@@ -82,7 +83,7 @@ def _new_plan(procs: int, slots: int, max_bytes: int, protocol: str) -> Plan:
 def _recorded_plan(settings_json: bytes) -> Plan | None:
     settings = json.loads(settings_json)
     try:
-        shape = wanted_settings(*(settings[key] for key in DEFAULTS))
+        shape = wanted_settings(*(settings[key] for key in (*DEFAULTS, "protocol")))
         binary = rebuild(shape["protocol"], shape["procs"], settings["constants"])
         plan = _plan(binary, shape["slots"], shape["max_bytes"])
     except (KeyError, TypeError, ValueError):
