@@ -39,7 +39,7 @@ from shmcons.registers.port import ENGINE
 from shmcons.render.terminal import say, table
 
 YARDSTICK = "symlink"
-TARGETS = {"shmcons slot, conciliator": 1.0, "shmcons decide": 4.0}  # most wall time, against the yardstick
+TARGETS = {"shmcons slot": 1.0, "shmcons decide": 4.0}  # most wall time, against the yardstick
 TARGET_WORKERS = 64
 WARM_UP_ROUNDS = 10
 SURVIVORS = 3
