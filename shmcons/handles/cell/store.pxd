@@ -10,8 +10,6 @@ from shmcons.registers.port cimport Port
 cdef long _CALLS_BETWEEN_TRIES, _LARGE, _PINS, _STAMPS
 
 cdef long _first_pin(long stamp) except -1
-@cython.locals(byte=long)
-cdef _move_pin(Descriptor pin, long first)
 
 
 cdef class Slot:
@@ -21,10 +19,15 @@ cdef class Slot:
     cdef readonly CellProtocol protocol
 
     cpdef long version(self) except -1
-    @cython.locals(seats=long, stamp=long, pin=Descriptor, data=bytes)
     cpdef tuple read(self)
     cdef bint is_pinned(self, long seat, long version) except -1
-    cdef bint _is_large(self, long seat, long version) except -1
+    cdef bint is_large(self, long seat, long version) except -1
+
+
+@cython.final
+cdef class Pin:
+    cdef Slot slot
+    cdef Descriptor descriptor
 
 
 @cython.final

@@ -43,24 +43,11 @@ class Slot:
         return self.block.registers[start : start + 8]
 
     def read(self) -> tuple[int, bytes]:
-        """The protocol's `get`, with a pin before each further copy of a large value."""
-        seats, pin = self.protocol.seats, None
-        stamp = self.protocol.latest(self.port)
-        data = self.protocol.copy(self.port, stamp)
-        while data is None:
-            if pin is None and self.protocol.max_bytes > _LARGE:
-                pin = self._new_pin()
-            stamp = self.protocol.later_than(self.port, stamp // seats)
-            if pin is not None and self._is_large(stamp % seats, stamp // seats):
-                _move_pin(pin, _first_pin(stamp))
-                if self.protocol.latest(self.port) != stamp:  # the write that spoils it may have begun
-                    continue
-            data = self.protocol.copy(self.port, stamp)
-        return stamp // seats, data
+        return self.protocol.get(self.port, Pin(self).move_to if self.protocol.max_bytes > _LARGE else None)
 
     def is_pinned(self, seat: int, version: int) -> bool:
         """Whether a reader is copying the buffer in which this seat would draft this version."""
-        if not self._is_large(seat, version):
+        if not self.is_large(seat, version):
             return False
         stamp = self.protocol.version_in(self.port, seat, version) * self.protocol.seats + seat
         try:
@@ -68,26 +55,31 @@ class Slot:
         except BlockError:  # no descriptor is to be had, and a kept seat needs none
             return False
 
-    def _is_large(self, seat: int, version: int) -> bool:
+    def is_large(self, seat: int, version: int) -> bool:
         return self.protocol.length_in(self.port, seat, version) > _LARGE
 
-    def _new_pin(self) -> Descriptor | None:
+
+class Pin:
+    """One reader's request that writers spare a buffer. Dropping it takes the request away."""
+
+    def __init__(self, slot: Slot) -> None:
+        self.slot, self.descriptor = slot, Descriptor()
+
+    def move_to(self, stamp: int) -> None:
+        seats, first = self.slot.protocol.seats, _first_pin(stamp)
+        if not self.slot.is_large(stamp % seats, stamp // seats):
+            return
         try:
-            return self.block.reopen(Descriptor())  # dropping it takes the pin away
-        except BlockError:
-            return None
+            self.slot.block.reopen(self.descriptor)  # which closes the last pin
+        except BlockError:  # no descriptor is to be had, and a read needs none
+            return
+        for byte in range(first, first + _PINS):
+            if self.descriptor.try_lock(byte, 1):
+                break
 
 
 def _first_pin(stamp: int) -> int:
     return SEAT_BYTES + stamp % _STAMPS * _PINS
-
-
-def _move_pin(pin: Descriptor, first: int) -> None:
-    if pin.is_ours():
-        pin.unlock()
-        for byte in range(first, first + _PINS):
-            if pin.try_lock(byte, 1):
-                break
 
 
 class Seat:

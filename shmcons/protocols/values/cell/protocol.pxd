@@ -12,7 +12,7 @@ cdef class CellProtocol:
     cdef readonly long seats, max_bytes, last_version, buffer_words, done, seen, buffers
     cdef readonly VersionRace race
 
-    cpdef tuple get(self, Port port)
+    cpdef tuple get(self, Port port, object before_retry=*)
     cpdef bint compare_and_set(self, Port port, long seat, long version, bytes data) except -1
     @cython.locals(highest=long, seat=long)
     cpdef long latest(self, Port port) except -1

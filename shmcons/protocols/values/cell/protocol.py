@@ -9,6 +9,8 @@ A racer may be overtaken before it learns the result. So whoever races for k + 1
 k. That note stands until the same seat wins again, which it cannot do while it is still asking.
 """
 
+from collections.abc import Callable
+
 from shmcons.errors import IncompleteError
 from shmcons.protocols.values.cell.race import VersionRace, load_natural, report_damage
 from shmcons.protocols.values.cell.results import ENTERED, INHERITED, OVERTAKEN, STALE, UNDECIDED
@@ -38,14 +40,19 @@ class CellProtocol:
         self.seen = layout.add("SEEN", seats, seats, stage="draft").start  # [seat][winner]: a version
         self.buffers = layout.add("BUFFER", seats, 2, self.buffer_words, stage="draft").start
 
-    def get(self, port: Port) -> tuple[int, bytes]:
-        """It needs no seat, and starts over only when a write has succeeded."""
+    def get(self, port: Port, before_retry: Callable[[int], None] | None = None) -> tuple[int, bytes]:
+        """It needs no seat, and starts over only when a write has succeeded.
+
+        `before_retry` is told each later stamp that it is about to copy, and has no say in the result.
+        """
         stamp = self.latest(port)
         while True:
             data = self.copy(port, stamp)
             if data is not None:
                 return stamp // self.seats, data
             stamp = self.later_than(port, stamp // self.seats)
+            if before_retry is not None:
+                before_retry(stamp)
 
     def compare_and_set(self, port: Port, seat: int, version: int, data: bytes) -> bool:
         """`data` must fit `max_bytes`."""
