@@ -77,6 +77,10 @@ class Claim:
         """As `release`, except that the locks last until every duplicate is closed."""
         self._let_go(_RELEASED)
 
+    def unlock(self) -> None:
+        """The quick part of `release`, after which others can take the seats. `release` must follow."""
+        as_one_step(Claim._unlock, self)
+
     def release(self) -> None:
         as_one_step(Claim._give_back, self)
 
@@ -92,12 +96,15 @@ class Claim:
             port.revoke(_RELEASED)
         return port
 
-    def _give_back(self) -> None:
+    def _unlock(self) -> None:
         self._revoke(_RELEASED)
+        if self._pid == os.getpid() and self._descriptor.is_ours():
+            # Closing is not enough: a child forked by C code may share the description.
+            self._descriptor.unlock()
+
+    def _give_back(self) -> None:
         try:
-            if self._pid == os.getpid() and self._descriptor.is_ours():
-                # Closing is not enough: a child forked by C code may share the description.
-                self._descriptor.unlock()
+            self._unlock()
         finally:
             self._let_go(_RELEASED)
 

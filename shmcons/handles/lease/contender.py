@@ -43,6 +43,7 @@ class Contender:
         self.result: Any = None
         self.line: Hashable = office.path
         """Which of an event loop's lines it stands in."""
+        self._clock = own_clock()  # now, while nobody waits for us
         self._patience = math.inf  # seconds until the first of them would count as frozen
         self._pause, self._pause_ends = _FIRST_PAUSE, 0
         self._pass_on: Callable[[], object] | None = None
@@ -128,7 +129,7 @@ class Contender:
             if holder is None or not is_held(slots.block, holder.presence):
                 yield Opening(slot, version, holder.token if holder else 0)
                 continue
-            left = self.office.patience_left(slot, holder) if holder.patience else math.inf
+            left = self.office.patience_left(slot, holder, self._clock) if holder.patience else math.inf
             if left <= 0 and not is_unattended(slots.block, holder.presence):
                 frozen.append(Opening(slot, version, holder.token))
             else:
@@ -146,7 +147,7 @@ class Contender:
         if left >= _SHORT_WAIT and self._have_all_watched(slots, set(known)):
             seconds, self._pause = self._patience, _FIRST_PAUSE
         else:
-            seconds, self._pause = min(self._patience, self._pause), 4 * min(self._pause, 1)
+            seconds, self._pause = min(self._patience, self._pause), 8 * min(self._pause, 1)
             self._pause_ends = monotonic_ns() + int(min(seconds, 1) * 0.9e9)
         return Nap(seconds, slots.block.header.id, partial(slots.bell.sleep, ticket), self._pass_on)
 
@@ -180,7 +181,7 @@ class Contender:
             tenure.pulse = Pulse(slot.word(slot.plan.beats + seat), period)
         # The wall clock carries the order over to a block that knows nothing of this one.
         token = max(opening.last_token + 1, self.office.floor + 1, wall_ns() // 1000)
-        record = Holder(token, presence, seat, os.getpid(), patience, own_clock())
+        record = Holder(token, presence, seat, os.getpid(), patience, self._clock)
         tenure.wakes = 1  # from here on, waiters may be waiting for us
         if not slot.protocol.compare_and_set(tenure.port, seat, opening.version, record.pack()):
             tenure.wakes = 0

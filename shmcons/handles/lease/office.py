@@ -11,7 +11,7 @@ from shmcons.errors import BlockError
 from shmcons.handles.cell.native import EVERYONE, Futex, monotonic_ns
 from shmcons.handles.cell.plan import CellPlan, open_block
 from shmcons.handles.cell.store import Slot
-from shmcons.handles.lease.record import Holder, last_beat, own_clock
+from shmcons.handles.lease.record import Holder, last_beat
 
 _SHORTEST_FREEZE, _LONGEST_FREEZE = 0.001, 1e9  # seconds
 
@@ -73,12 +73,12 @@ class Office:
         slots = Slots(*self._open())
         self._slots = self._slots and slots
 
-    def patience_left(self, slot: Slot, holder: Holder) -> float:
+    def patience_left(self, slot: Slot, holder: Holder, own_clock: int) -> float:
         """Seconds until a holder that beats will count as frozen."""
         before, beat, after = monotonic_ns(), last_beat(slot, holder), monotonic_ns()  # we may freeze, too
         sighting = self._sightings.get(slot.number)
         if sighting is None or sighting[:2] != (holder.presence, beat):
             # The beat's own time lets a single try depose a holder that froze long ago.
-            since = min(beat, after) if holder.clock == own_clock() else after
+            since = min(beat, after) if holder.clock == own_clock else after
             self._sightings[slot.number] = sighting = holder.presence, beat, since
         return (sighting[2] + holder.patience - before) / 1e9

@@ -49,14 +49,16 @@ class Tenure:
         try:
             if self.pulse is not None:
                 self.pulse.stop()  # first: the next holder of the seat beats in the same word
+            if not self.is_shared:
+                self.claim.unlock()
+            wakes, self.wakes = self.wakes, 0
+            if wakes:
+                self.bell.wake(wakes)  # the next holder need not wait while we close and unmap
         finally:
             if self.is_shared:
                 self.claim.leave()
             else:
                 self.claim.release()
-            wakes, self.wakes = self.wakes, 0
-            if wakes:
-                self.bell.wake(wakes)
             _tenures.discard(self)
 
 
