@@ -144,16 +144,16 @@ def measure(
     with tempfile.TemporaryDirectory(prefix="bench-locks-", dir=DIRECTORY) as directory:
         name, hogs = f"{directory}/lock", []
         cycle = partial(_cycle, name=name, seconds=seconds / 5)
+        crowd, few = partial(_crowd, name=name, workers=workers, seconds=seconds), max(2, rounds // 2)
         try:
             _compare(partial(cycle, seconds=seconds / 50), 2)  # makes each lock, and warms up
-            results = {"cycle_idle": _compare(cycle, rounds)}
+            results = {"cycle_idle": _compare(cycle, rounds), "crowd": _compare(crowd, few)}
             try:
                 hogs.extend(fork_hog() for _ in range(2 * len(os.sched_getaffinity(0))))
                 results["cycle_busy"] = _compare(cycle, rounds)
+                results["crowd_busy"] = _compare(crowd, few)
             finally:
                 end_children(hogs)
-            crowd = partial(_crowd, name=name, workers=workers, seconds=seconds)
-            results["crowd"] = _compare(crowd, max(2, rounds // 2))
             results["task_us"] = {str(count): _tasks(name, count) for count in tasks}
             return {**results, "workers": workers, "bytes": _sizes(name)}
         finally:
@@ -166,6 +166,7 @@ def render(results: dict[str, Any]) -> None:
         "cycle_idle": "µs a cycle, idle",
         "cycle_busy": "busy",
         "crowd": f"turns a second, {results['workers']} workers",
+        "crowd_busy": "busy",
     }
     table(
         ["", *(heading for each in columns.values() for heading in (each, "Lease ÷ it"))],
