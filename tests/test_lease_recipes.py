@@ -8,22 +8,18 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing, suppress
 from functools import partial
 
 import psutil
 import pytest
-from agreement_support import file_of
 from support import eventually
-from test_recipes import get, lay_out, place  # noqa: F401
+from test_recipes import get, lay_out, output_of, place  # noqa: F401
 
-from shmcons.handles.survey import survey
+from shmcons import names
 
 # ruff: noqa: F811  # each test's `place` is the imported fixture
-
-
-def blocks_named(prefix):
-    return [block for block in survey()[0] if block["name"].startswith(prefix)]
 
 
 def has_stopped(process):
@@ -91,30 +87,37 @@ def test_gunicorn_keeps_one_scheduler_through_every_upset(place, flags):
         finally:
             server.send_signal(signal.SIGINT)
             server.wait()
-            file_of(f"{place}: scheduler").unlink(missing_ok=True)
     rows = reports.run("SELECT token, pid FROM reports ORDER BY rowid")
     assert len(set(rows)) == len(dict(rows)) >= 4  # one worker for each token
     assert server.pid not in dict(rows).values() and "Traceback" not in log.read_text()
 
 
-def test_xdist_workers_download_once(place):
+def test_no_two_jobs_share_a_gpu(place):
+    lines = output_of("A GPU", place)
+    turns = [[line.split()[0] for line in lines if line.endswith(f" on {gpu}")] for gpu in (0, 1)]
+    assert all(turns) and turns[0] + turns[1] == ["start", "end"] * 5
+
+
+def test_each_key_is_downloaded_once(place):
+    downloads = [f"downloading file://{place}/{file}.txt" for file in "ab"]
+    assert sorted(output_of("A download for each key", place)) == downloads + ["one"] * 4 + ["two"] * 4
+
+
+def test_xdist_workers_download_once_with_no_shmcons_on_the_path(place):
     command, options = lay_out("One download", place)
-    before = blocks_named("dataset ")
-    done = subprocess.run([*shlex.split(command), "-vv"], capture_output=True, text=True, **options)
-    assert "12 passed" in done.stdout, done.stdout + done.stderr
+    options["env"]["PATH"] = str(place)
+    line = [sys.executable, "-m", *shlex.split(command), "-vv"]
+    done = subprocess.run(line, capture_output=True, text=True, **options)
+    assert done.returncode == 0 and "12 passed" in done.stdout, done.stdout + done.stderr
     assert len(set(re.findall(r"\[gw\d]", done.stdout))) == 3
     assert len({path.resolve() for path in place.glob("temp/*/download*")}) == 1
-    assert len(blocks_named("dataset ")) <= len(before)
+    assert names() == []
 
 
 def test_asyncio_services_share_a_cache_and_take_turns(place):
-    command, options = lay_out("Services that use asyncio", place)
-    done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
-    assert (done.returncode, done.stderr) == (0, "")
-    first, *others = done.stdout.splitlines()
+    first, *others = output_of("Services that use asyncio", place)
     tokens = json.loads(first.partition(": ")[2])
     assert others == [first] * 2 and tokens[0] < tokens[1] < tokens[2]
-    assert blocks_named(str(place)) == []
 
 
 # In a mount namespace of its own, cron sees our crontab and none of the machine's.
@@ -135,7 +138,7 @@ def test_cron_skips_a_run_that_would_overlap_or_repeat(place):
     crontab, options = lay_out("cron", place)
     # Three copies of each line start at once, in place of one each minute.
     jobs = re.sub(r"^(\S+ ){5}(.*)", r"@reboot root \2; echo $? >> statuses", crontab, flags=re.M)
-    settings = f'MAILTO=""\nHOME={place}\nPATH={options["env"]["PATH"]}\n'
+    settings = "".join(f'{key}="{value}"\n' for key, value in {"MAILTO": "", **options["env"]}.items())
     for file, text in {
         "crontab": settings + 3 * jobs.replace("root ", "root cd; "),
         "sync.sh": "#!/bin/sh\necho $SHMCONS_TOKEN >> synced; until [ -e finish ]; do sleep 0.05; done\n",
@@ -154,9 +157,7 @@ def test_cron_skips_a_run_that_would_overlap_or_repeat(place):
         finally:
             (place / "finish").touch()
             daemon.kill()
-            for block in blocks_named(str(place)):
-                with suppress(AssertionError):
-                    eventually(lambda: len(statuses()) == 6, 5)
-                os.unlink(block["path"])
+            with suppress(AssertionError):
+                eventually(lambda: len(statuses()) == 6, 5)
     assert statuses() == ["0"] * 6
     assert [len((place / file).read_text().split()) for file in ("synced", "reported")] == [1, 1]

@@ -6,6 +6,7 @@ import shlex
 import signal
 import socket
 import subprocess
+import sys
 import sysconfig
 import tempfile
 from contextlib import suppress
@@ -17,13 +18,17 @@ import pytest
 from agreement_support import file_of
 from support import ROOT, eventually
 
-from shmcons.handles.survey import survey
+from shmcons import names, remove
 
 
 @pytest.fixture
-def place():
+def place(monkeypatch):
+    """A directory, and a namespace that goes with it."""
     with tempfile.TemporaryDirectory() as directory:  # short enough for a socket's path
+        monkeypatch.setenv("SHMCONS_NAMESPACE", directory)
         yield Path(directory).resolve()
+        for name in names():
+            remove(name)
 
 
 def lay_out(heading, place):
@@ -36,7 +41,16 @@ def lay_out(heading, place):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
     path = f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"
-    return command, {"cwd": place, "env": {"PATH": path, "HOME": str(place), "TMPDIR": str(place)}}
+    variables = {"PATH": path, "HOME": str(place), "TMPDIR": str(place)}
+    return command, {"cwd": place, "env": {**variables, "SHMCONS_NAMESPACE": os.environ["SHMCONS_NAMESPACE"]}}
+
+
+def output_of(heading, place):
+    """The lines that the section's command prints. It must leave no name behind."""
+    command, options = lay_out(heading, place)
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
+    assert (done.returncode, done.stderr, names()) == (0, "", []), done.stdout
+    return done.stdout.splitlines()
 
 
 def get(address):
@@ -52,7 +66,7 @@ def get(address):
 
 def test_gunicorn_workers_and_their_replacements_share_one_key(place):
     command, options = lay_out("One signing key", place)
-    block, signatures = file_of(f"{place}: signing key"), {}
+    block, signatures = file_of("shop: signing key"), {}
     with subprocess.Popen(shlex.split(command), stderr=subprocess.DEVNULL, **options) as server:
         try:
             while len(signatures) < 6:  # more than it starts with
@@ -63,16 +77,14 @@ def test_gunicorn_workers_and_their_replacements_share_one_key(place):
             assert block.exists()
         finally:
             server.send_signal(signal.SIGINT)
-    left = block.exists()
-    block.unlink(missing_ok=True)
     assert len(set(signatures.values())) == 1
-    assert not left
+    assert not block.exists()
 
 
 @pytest.mark.parametrize("leaving", ["old", "new"])
 def test_the_key_outlasts_an_upgrade_of_gunicorn_whichever_master_leaves(place, leaving):
     command, options = lay_out("One signing key", place)
-    block, pid_file = file_of(f"{place}: signing key"), place / "pid.2"
+    block, pid_file = file_of("shop: signing key"), place / "pid.2"
     line = [*shlex.split(command), "--workers=1", "--pid=pid"]
 
     def has_ended(master):
@@ -99,26 +111,26 @@ def test_the_key_outlasts_an_upgrade_of_gunicorn_whichever_master_leaves(place, 
                 with suppress(psutil.NoSuchProcess):
                     master.send_signal(signal.SIGINT)
             eventually(lambda: all(map(has_ended, masters)))
-            block.unlink(missing_ok=True)
+
+
+def test_two_releases_of_an_app_in_two_directories_share_the_key(place):
+    keys = []
+    for release in place / "1", place / "2":
+        _, options = lay_out("One signing key", release)
+        line = [sys.executable, "-c", "import app; print(app.KEY.hex())"]
+        keys.append(subprocess.check_output(line, **options))
+    assert keys[0] == keys[1]
 
 
 def test_xdist_workers_share_one_dataset(place):
-    command, options = lay_out("One test fixture", place)
-    runs = lambda: {block["name"] for block in survey()[0] if block["name"].startswith("test run ")}  # noqa: E731
-    before = runs()
-    done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
-    assert "12 passed" in done.stdout, done.stdout + done.stderr
+    assert "12 passed" in output_of("One test fixture", place)[-1]
     seen = [entry.attrib for entry in ElementTree.parse(place / "report.xml").iter("property")]
     assert len({entry["name"] for entry in seen}) == 3
     assert len({entry["value"] for entry in seen}) == 1
-    assert runs() <= before
 
 
 def test_copies_of_a_shell_script_keep_one_directory(place):
-    command, options = lay_out("One directory", place)
-    done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
-    assert (done.returncode, done.stderr) == (0, "")
+    lines = output_of("One directory", place)
     (kept,) = place.glob("work.*")
-    assert done.stdout.splitlines() == [str(kept)] * 4
+    assert lines == [str(kept)] * 4
     assert (kept / "started").read_text()
-    assert not file_of(f"nightly in {place}").exists()
