@@ -188,11 +188,45 @@ def test_a_sweep_keeps_titles_separators_remarks_and_unnamed_columns(table, sepa
     assert (old, new[:4]) == (lines, ["2", "lean", "lockstep", "2"])
 
 
+def with_cell(heading, line, column):
+    cells = dict(zip(heading.split(","), line.split(","), strict=True))
+    return ",".join({**cells, column: "it went wrong"}.values())
+
+
+def test_a_table_that_r_saved_resumes(table):
+    heading, *lines = csv.reader(table.read_text().splitlines())
+    lines[0][heading.index("work")] = "1e+05"
+    numbered = [[number, *(cell or "NA" for cell in line)] for number, line in enumerate(lines, 1)]
+    with table.open("w", newline="") as file:
+        csv.writer(file).writerows([["", *heading], *numbered])
+    found = resumed(table)
+    assert (found.kept, found.rows[0]["work"], found.rows[0]["violation"]) == (2, 100_000, None)
+    assert not table.read_bytes().startswith(b"\xef")
+
+
+def test_a_table_from_before_the_machines_gains_their_columns_beside_its_users(table):
+    lines = list(csv.reader(table.read_text().splitlines()))
+    lines = [line[: lines[0].index("line_hot_spot")] for line in lines]
+    table.write_text(
+        "\n".join(",".join([*line, own]) for line, own in zip(lines, ("note", "a", "b"), strict=True))
+    )
+    found = shmcons.sweep(
+        procs=2, protocol="lean", schedule="lockstep", machine="stall", seeds=2, jobs=1, out=table
+    )
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    assert found.kept == 2 and [(row["note"], bool(row["time"])) for row in rows] == [
+        ("a", False),
+        ("b", False),
+        ("", True),
+        ("", True),
+    ]
+
+
 def test_a_row_that_was_cut_short_or_failed_is_run_again(table):
     heading, first, second = table.read_text().splitlines()
     work = resumed(table, 2).rows[0]["work"]
     cut = first[: first.index(f",{work},") + 2]
-    table.write_text("\n".join([f"{heading},note", f"{second}out of memory,mine", cut]))
+    table.write_text("\n".join([f"{heading},note", f"{with_cell(heading, second, 'incomplete')},mine", cut]))
     found = resumed(table, 2)
     assert (found.kept, found.rows[0]["work"]) == (0, work)
     rows = list(csv.DictReader(table.read_text().splitlines()))
@@ -204,10 +238,10 @@ def test_a_row_that_was_cut_short_or_failed_is_run_again(table):
 
 def test_a_violation_stays_on_record_when_its_run_is_mended(table):
     heading, first, _ = table.read_text().splitlines()
-    table.write_text(f"{heading}\n{first[:-1]}agreement is broken,\n")
+    table.write_text(f"{heading}\n{with_cell(heading, first, 'violation')}\n")
     assert (resumed(table, 1).kept, resumed(table, 1).kept) == (0, 1)
     assert [row["violation"] for row in csv.DictReader(table.read_text().splitlines())] == [
-        "agreement is broken",
+        "it went wrong",
         "",
     ]
 

@@ -58,6 +58,7 @@ def test_a_table_saved_by_a_spreadsheet_resumes_and_keeps_its_own_column(tmp_pat
     assert command_json(*SMALL, "--seeds", 3, "--out", path)["kept"] == 8
     notes = [row["Note"] for row in csv.DictReader(path.read_text().splitlines())]
     assert notes == ["café"] * 8 + [""] * 4
+    assert path.read_bytes().startswith(b"\xef\xbb\xbfprocs,")
 
 
 def test_whole_numbers_may_come_back_from_pandas_with_a_point(tmp_path):

@@ -1,5 +1,6 @@
 """A sweep's file, as CSV or JSON. It is whole at every moment, and a sweep resumes from its rows."""
 
+import codecs
 import csv
 import math
 import os
@@ -7,6 +8,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,8 @@ MEASURES = {
 }
 _COLUMNS = {**_KEY, **MEASURES}
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,. \xa0\u202f']\d{3})+").fullmatch
+_SCIENTIFIC = re.compile(r"\d(?:\.\d+)?e\+\d\d").fullmatch  # R writes 100000 as 1e+05
+_MISSING = "NA"  # R's empty cell
 _PAUSE = 20  # times as long as the last save took, so that saving never dominates
 
 
@@ -78,8 +82,9 @@ class Table:
             }
             for row in self._unsaved:  # the record of a violation gives way only to the same violation
                 sheet.put(failed.get((_key_of(row), row["violation"]), failed.get((_key_of(row), None))), row)
+            encoding = _encoding(self.path)
             with replacing(self.path) as file:
-                file.write(sheet.text().encode(errors="backslashreplace"))
+                file.write(sheet.text().encode(encoding, errors="backslashreplace"))
         self._unsaved, self._save_at = [], time.monotonic() + _PAUSE * (time.monotonic() - began)
 
 
@@ -94,6 +99,12 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def _encoding(path: Path) -> str:
+    """Without its byte order mark, Excel would misread the user's own text."""
+    has_mark = path.is_file() and path.read_bytes().startswith(codecs.BOM_UTF8)
+    return "utf-8-sig" if has_mark else "utf-8"
 
 
 def _read(path: Path) -> tuple[CsvSheet | JsonSheet, list[tuple[Key, Row]]]:
@@ -124,16 +135,25 @@ def _is_timed(row: Row) -> bool:
     return is_machine(row["schedule"] or "")
 
 
+def _text(cells: Row, column: str) -> str:
+    text = "" if cells.get(column) is None else str(cells[column]).strip()
+    return "" if text == _MISSING and column != "protocol" else text  # a class may have that name
+
+
+def _digits(text: str) -> str:
+    """A spreadsheet may group them, and pandas saves a column that has a gap with points."""
+    if _GROUPED(text):
+        return re.sub(r"\D", "", text)
+    return f"{Decimal(text):f}" if _SCIENTIFIC(text) else re.sub(r"[.,]0+$", "", text)
+
+
 def _typed(cells: Row, number: int) -> Row:
     row: Row = {}
-    is_run = str(cells.get("protocol") or "").strip() and str(cells.get("engine") or "").strip()
+    is_run = _text(cells, "protocol") and _text(cells, "engine")
     for column, kind in _COLUMNS.items():
-        is_ours = column not in TIMES or _is_timed(row)
-        text = str(cells[column]).strip() if is_ours and cells.get(column) is not None else ""
-        if (
-            kind is int
-        ):  # pandas saves a column that has a gap with points, and a spreadsheet may group digits
-            text = re.sub(r"[.,]0+$", "", text) if not _GROUPED(text) else re.sub(r"\D", "", text)
+        text = _text(cells, column) if column not in TIMES or _is_timed(row) else ""
+        if kind is int:
+            text = _digits(text)
         elif kind is float:
             text = text.replace(",", ".")
         try:
