@@ -5,9 +5,17 @@ Elsewhere the package only simulates and checks, and is installed as plain Pytho
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
+
+# These switch stacks by a jump, which a shadow stack or a check of branch targets would stop. Some compilers
+# mark all code as fit for those by default.
+SWITCH_STACKS = ("shmcons/sim/engine.pxd", "shmcons/sim/fiber.pxd")
+UNMARKED = (
+    "-fcf-protection=none" if sysconfig.get_platform().endswith("x86_64") else "-mbranch-protection=none"
+)
 
 
 def extension(sidecar: Path) -> Extension:
@@ -17,7 +25,7 @@ def extension(sidecar: Path) -> Extension:
         [str(twin if twin.exists() else sidecar.with_suffix(".py"))],
         include_dirs=["shmcons/registers"],
         depends=["shmcons/registers/machine.h"],
-        extra_compile_args=["-O2", "-g0"],
+        extra_compile_args=["-O2", "-g0", *[UNMARKED] * (sidecar.as_posix() in SWITCH_STACKS)],
         extra_link_args=[
             "-pthread",  # a library of its own before glibc 2.34
             "-Wl,-z,noseparate-code,-z,norelro",  # two mappings in place of five, and a fork copies each

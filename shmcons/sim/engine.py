@@ -32,7 +32,7 @@ from shmcons.sim.memory import Memory
 from shmcons.sim.pickers import Picker
 from shmcons.sim.scheduler import ATOMIC, EVENT, FENCE, LOAD, STORE, Scheduler, SeesValues, View
 from shmcons.sim.schedules import Blind
-from shmcons.sim.spare_stacks import borrow_stacks, return_stacks
+from shmcons.sim.spare_stacks import FIBERS_ARE_SAFE, borrow_stacks, return_stacks
 from shmcons.sim.waiting import NEVER, PATIENCE, PATIENCE_ON_A_MACHINE, Waiter
 from shmcons.traces.attempts import Attempt, Entrant, Hung, Outcome, Timing
 
@@ -98,7 +98,8 @@ class Simulation:
         self.booting = True
         # The process that runs was picked while it was blocked, for the step that it will ask for.
         self.granted = False
-        self.stacks = borrow_stacks(procs) if setup.compiled is not None and self.journal is None else None
+        on_fibers = FIBERS_ARE_SAFE and setup.compiled is not None and self.journal is None
+        self.stacks = borrow_stacks(procs) if on_fibers else None
         self.threads = [greenlet(self.occupy) for _ in range(0 if self.stacks else procs)]
         self.resume = [thread.switch for thread in self.threads]
         self.seated: list[Any] = [None] * procs  # on fibers: each seat's present process

@@ -3,18 +3,25 @@
 cimport cython
 from cpython.exc cimport PyErr_Fetch, PyErr_NormalizeException
 from cpython.ref cimport PyObject, Py_XDECREF
-from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_PRIVATE, PROT_READ, PROT_WRITE
-from posix.mman cimport madvise, mmap, munmap
+from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE
+from posix.mman cimport madvise, mmap, mprotect, munmap
 
 from shmcons.registers.port cimport shm_below
+
+from mmap import PAGESIZE
 
 cdef extern from "<sys/mman.h>":
     enum: MADV_NOHUGEPAGE
 
-# A protocol needs under 2 KB. The rest is for a signal handler, or for raising an error. The odd part keeps
-# the tops of the stacks from sharing a few sets of the cache.
+# A protocol needs under 2 KB. The rest is for a signal handler, or for raising an error. Below each stack
+# is a page that cannot be touched, so that an overflow is a fault and never another process's wrong answer.
+cdef size_t GUARD_BYTES = PAGESIZE
+cdef size_t STACK_BYTES = GUARD_BYTES + (1 << 17)
+
+# The tops of the stacks are staggered, or they would share a few sets of the cache.
 cdef enum:
-    STACK_BYTES = (1 << 17) + 5 * 64
+    STAGGER = 5 * 64
+    STAGGER_SPAN = 4096
 
 cdef enum:
     LOADING, STORING, FENCING, ENDED
@@ -30,6 +37,9 @@ cdef class Stacks:
             raise MemoryError
         self.start, self.count = <char *>start, count
         madvise(start, count * STACK_BYTES, MADV_NOHUGEPAGE)  # only the top page of each is ever touched
+        for seat in range(count):
+            if mprotect(self.start + seat * STACK_BYTES, GUARD_BYTES, PROT_NONE):
+                raise MemoryError(f"the system allows too few mappings for {count} stacks (vm.max_map_count)")
 
     def __dealloc__(self):
         if self.start:
@@ -69,7 +79,8 @@ cdef class Fiber(Tap):
         if not 0 <= self.seat < stacks.count:
             raise ValueError(f"there is no stack for seat {self.seat}")
         self.port = Port(tap=self, size=words)
-        cdef void **top = <void **>(stacks.start + (self.seat + 1) * STACK_BYTES) - 4
+        cdef char *end = stacks.start + (self.seat + 1) * STACK_BYTES
+        cdef void **top = <void **>(end - self.seat * STAGGER % STAGGER_SPAN) - 4
         top[0], top[1], top[2] = <void *>begin, NULL, <void *>self
         self.stack = top
 

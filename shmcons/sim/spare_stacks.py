@@ -1,11 +1,15 @@
 """One run's stacks serve the next. Faulting in new ones costs a short run a tenth of its time."""
 
+import sys
 from collections import deque
 from contextlib import suppress
 
 from shmcons.sim.fiber import Stacks
 
-_MOST_KEPT = 1024  # 4 MB, and 128 MB of address space
+# CPython 3.14.0 takes any stack below the thread's own for an overflow, and aborts when a fiber raises.
+FIBERS_ARE_SAFE = sys.version_info[:3] != (3, 14, 0)
+
+_MOST_KEPT = 1024  # 4 MB, and 132 MB of address space
 _spare: deque[Stacks] = deque(maxlen=1)
 
 

@@ -1,11 +1,19 @@
 """A compiled protocol takes the same steps on a fiber as on a greenlet, which is where a saved run goes."""
 
 import dataclasses
+import itertools
+import mmap
+import platform
+import runpy
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support import ROOT
 
 import shmcons
 from shmcons.catalogue.setups import set_up
@@ -14,7 +22,9 @@ from shmcons.protocols.binary.race import Race
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.runs.plan import choose_entrants
 from shmcons.sim.engine import Simulation
+from shmcons.sim.fiber import Stacks
 from shmcons.sim.registry import SCHEDULES, make_scheduler
+from shmcons.sim.spare_stacks import FIBERS_ARE_SAFE
 from shmcons.traces.contention import measure
 
 
@@ -46,6 +56,7 @@ def test_the_quick_measure_agrees_with_the_one_for_real_runs(protocol, schedule)
     assert all(np.array_equal(*pair) for pair in zip(quick, sorted_out, strict=True))
 
 
+@pytest.mark.skipif(not FIBERS_ARE_SAFE, reason="this Python gets no fibers")
 def test_an_error_on_a_fiber_is_that_processs_error():
     layout = shmcons.Layout()
     race = Race(2, layout, Coin(), 1)
@@ -54,6 +65,31 @@ def test_an_error_on_a_fiber_is_that_processs_error():
         setup, choose_entrants([0, 1], 0, 1), make_scheduler("lockstep")[1], 0, "sc", False
     ).run()
     assert [each.cut_off and "all of its 1 rounds" in each.error for each in outcome.attempts] == [True, True]
+
+
+def test_below_each_stack_is_a_page_that_cannot_be_touched():
+    def guarded():
+        mappings = [line.split()[:2] for line in Path("/proc/self/maps").read_text().splitlines()]
+        sizes = [(mode, int(span.split("-")[1], 16) - int(span.split("-")[0], 16)) for span, mode in mappings]
+        return list(itertools.pairwise(sizes)).count((("---p", mmap.PAGESIZE), ("rw-p", 1 << 17)))
+
+    before, stacks = guarded(), Stacks(50)
+    assert guarded() - before >= stacks.count - 2  # the first and the last may merge with their neighbours
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the flag is x86's")
+def test_a_hardening_compiler_does_not_mark_the_fibers_as_fit_for_shadow_stacks(monkeypatch, tmp_path):
+    monkeypatch.setattr("setuptools.setup", lambda **_: None)
+    monkeypatch.setattr(sys, "argv", ["setup.py", "sdist"])
+    extension = runpy.run_path(ROOT / "setup.py")["extension"]
+    (tmp_path / "one.c").write_text("int one(void) { return 1; }")
+
+    def is_marked(module):
+        flags = ["-fcf-protection=full", *extension(Path(f"shmcons/sim/{module}.pxd")).extra_compile_args]
+        subprocess.run(["cc", *flags, "-c", "one.c"], cwd=tmp_path, check=True)
+        return b"SHSTK" in subprocess.check_output(["readelf", "-n", tmp_path / "one.o"])
+
+    assert list(map(is_marked, ("fiber", "engine", "memory"))) == [False, False, True]
 
 
 def test_a_handler_can_end_a_long_simulation():
