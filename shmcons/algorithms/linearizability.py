@@ -31,6 +31,8 @@ class Misfit(NamedTuple):
     allowed: frozenset[Frozen]
     """What it could have returned instead."""
     refusal: str | None
+    place: int = -1
+    """Among the history's returns."""
 
 
 class Way(NamedTuple):
@@ -190,7 +192,7 @@ def find_misfit(spec: Spec, events: Sequence[Event]) -> Misfit | None:
     others = sorted(ordering.other_results.get(culprit, ()), key=repr)[:_MOST_RESULTS_TO_TRY]
     seat, operation, _, _, result = spans[culprit]
     assert result is not None
-    return Misfit(seat, operation, result, frozenset(filter(would_fit, others)), spec.refusal)
+    return Misfit(seat, operation, result, frozenset(filter(would_fit, others)), spec.refusal, explained)
 
 
 def _spans(events: Sequence[Event]) -> list[_Span]:

@@ -16,6 +16,8 @@ class Breach(NamedTuple):
     reason: str
     allowed: tuple[str, ...] = ()
     """For linearizability: each result that the spec would have allowed instead, as its `repr`."""
+    culprit: int = -1
+    """For linearizability: which of the history's returns that is, from 0. In a search it is the last."""
 
 
 def name_seats(seats: Sequence[int]) -> str:
@@ -97,4 +99,4 @@ def _not_linearizable(misfit: Misfit) -> Breach:
         reason += f"; the spec allows {' or '.join([*allowed[:5], *more])}"
     elif misfit.refusal:
         reason += f" ({misfit.refusal})"
-    return Breach(LINEARIZABILITY, reason, allowed)
+    return Breach(LINEARIZABILITY, reason, allowed, misfit.place)

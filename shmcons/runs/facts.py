@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from shmcons.algorithms.watch import Breach
 from shmcons.registers.layout import Region, register_name
 from shmcons.traces.attempts import Outcome
 from shmcons.traces.moments import DescribeWord
@@ -32,6 +33,7 @@ class Evidence:
     describe_word: DescribeWord | None
     retell: Callable[[], list[Moment]] | None
     """Gives the run step by step, which takes time."""
+    breach: Breach | None
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,7 @@ def make_report(
             setup.is_built_in,
             setup.algorithm.describe_word,
             retell,
+            breach,
         ),
     )
 

@@ -37,6 +37,17 @@ def circumstances(report: RunFacts) -> str:
     return f"{report.protocol}, {report.engine} engine, {scheduler}, seed {report.seed}"
 
 
+def what_happened(report: RunFacts) -> list[str]:
+    faults = Counter(each["fault"] for each in report.attempts)
+    on_a_bit = report.evidence.is_on_a_bit
+    return [
+        *([_proposals(report.inputs)] if on_a_bit else []),
+        *(f"{faults[fault]:,} {struck}" for fault, struck in _STRUCK.items() if faults[fault]),
+        f"overlap {report.overlap:,}",
+        *[f"fallbacks {report.fallbacks:,}"] * on_a_bit,
+    ]
+
+
 def timing_of(report: RunFacts) -> str | None:
     if (mean := mean_latency(report)) is None:
         return None
@@ -49,16 +60,8 @@ def show(report: RunFacts) -> None:
     say(circumstances(report))
     if report.warning:
         say(f"Warning: {report.warning}", "yellow")
-    faults = Counter(each["fault"] for each in report.attempts)
     on_a_bit = report.evidence.is_on_a_bit
-    facts = [
-        *([_proposals(report.inputs)] if on_a_bit else []),
-        *(f"{faults[fault]:,} {struck}" for fault, struck in _STRUCK.items() if faults[fault]),
-        f"overlap {report.overlap:,}",
-        *[f"fallbacks {report.fallbacks:,}"] * on_a_bit,
-        f"{1000 * report.seconds:,.1f} ms",
-    ]
-    say("; ".join(facts))
+    say("; ".join([*what_happened(report), f"{1000 * report.seconds:,.1f} ms"]))
     if timing := timing_of(report):
         say(timing)
     if not on_a_bit and any(result is not None for result in report.results):

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,8 @@ def test_a_lasso_goes_round_again(tab, show):
     lasso = shmcons.check(examples.DekkerWithoutTurns, memory="sc", forever=True).counterexample
     stem = [step["kind"] for step in lasso].index("loop")
     show(lasso)
+    tab.click("#marks .loop-mark")
+    assert texts(tab, ".row.now .loop")
     press(tab, "End", "ArrowRight")
     assert tab.inner_text("#position") == f"step {stem + 1} of {len(lasso) - 1}"
 
@@ -146,10 +149,13 @@ def test_a_trap_at_64_plays_and_jumps_to_its_hot_spot(tab, show, tmp_path):
 def test_pointing_reads_a_register_of_a_grid(tab, show):
     report = shmcons.simulate(protocol=examples.MoirAnderson, procs=12, seed=1)
     show(report)
+    press(tab, "End")
     box = tab.locator("canvas").nth(1).bounding_box()
     assert box["width"] == pytest.approx(box["height"])
     tab.mouse.move(box["x"] + box["width"] * 2.5 / 12, box["y"] + box["height"] * 0.5 / 12)
     assert tab.inner_text("#pointed").startswith(f"DOOR[0][2]: {report.accesses['DOOR'][0, 2]} accesses")
+    press(tab, "Home")
+    assert tab.inner_text("#pointed") == "DOOR[0][2]: 0 accesses, and a queue of 0"
 
 
 def test_a_real_run_has_decoded_words_and_claims_no_buffers(tab, show):
@@ -178,6 +184,177 @@ def test_a_file_of_version_1_has_its_words_decoded(tab, show):
     press(tab, "End")
     tab.fill("#find", "choice[0")
     assert registers(tab) == {"CHOICE[0]": "bit 1"}
+
+
+def test_the_search_box_says_when_nothing_matches_and_gives_the_keys_back(tab, show):
+    show(shmcons.replay(Path(__file__).parent.parent / "sim/format_1.replay"))
+    for leave in lambda: tab.click("#first"), lambda: press(tab, "Escape"), lambda: tab.click("h1"):
+        tab.fill("#slider", "0")
+        tab.fill("#find", "nothing")
+        assert "No register" in tab.inner_text("#registers")
+        leave()
+        press(tab, "ArrowRight")
+        assert tab.input_value("#slider") == "1"
+
+
+PHONES = [(390, 720), (320, 568), (568, 320)]
+# Whether its first and last lines are what a finger would touch there: neither cut off nor covered.
+IN_SIGHT = """(element) => {
+    const {left, right, top, bottom} = element.getBoundingClientRect();
+    return [[left + 4, top + 3], [right - 4, bottom - 3]].every(
+        ([x, y]) => element.contains(document.elementFromPoint(x, y)));
+}"""
+
+
+def in_sight(tab, selector):
+    return tab.locator(selector).evaluate_all(f"(all) => all.length > 0 && all.every({IN_SIGHT})")
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), *PHONES])
+def test_a_history_shows_its_overlap_and_what_the_spec_allows(tab, show, width, height):
+    tab.set_viewport_size({"width": width, "height": height})
+    found = shmcons.check(examples.SnapshotSingleCollect, procs=3)
+    show(found)
+    scan, *updates = (each.bounding_box() for each in tab.locator(".span").all())
+    edges = [scan["x"], *(x for each in updates for x in (each["x"], each["x"] + each["width"]))]
+    assert len(updates) == 2 and edges == sorted(edges) and edges[-1] < scan["x"] + scan["width"]
+    assert in_sight(tab, ".span") and texts(tab, ".span.culprit")[0].startswith("scan() → (")
+    assert " or ".join(found.counterexample.about["allowed"]) in tab.inner_text("#misfit")
+    tab.click(".span.culprit")
+    assert in_sight(tab, ".row.now.culprit") and (width < 1280 or in_sight(tab, ".span"))
+
+
+class Forgetful(shmcons.Algorithm):
+    """Seat 0's 51st read of 100 is wrong, and seat 1 never gets its answer."""
+
+    class spec:
+        def read(self):
+            return 0
+
+    def __init__(self, procs, layout):
+        self.count = layout.add("COUNT")[0]
+
+    def process(self, port, seat):
+        for _ in range(100):
+            port.perform("read")
+
+    def read(self, port, seat):
+        if seat == 1:
+            port.wait_until(lambda: port.load(self.count) > 100)
+        port.store(self.count, count := port.load(self.count) + 1)
+        return int(count == 51)
+
+
+def test_a_long_history_marks_the_wrong_result_and_the_pending_call(tab, show):
+    with pytest.raises(shmcons.ViolationError) as caught:
+        shmcons.simulate(protocol=Forgetful, procs=2, schedule="lockstep", seed=1)
+    show(caught.value.report)
+    tab.click("#marks .misfit-mark")
+    assert texts(tab, ".span.culprit") == ["read() → 1"] and in_sight(tab, ".span.culprit")
+    assert texts(tab, ".span.pending") == ["read(), pending"] and "allowed 0." in tab.inner_text("#misfit")
+    assert registers(tab) == {"COUNT": "51"} and tab.inner_text("#which").endswith("of 101")
+
+
+@pytest.mark.parametrize(("width", "height"), PHONES)
+def test_a_phone_shows_each_step_with_its_source_line(tab, show, width, height):
+    tab.set_viewport_size({"width": width, "height": height})
+    crowd = shmcons.simulate(protocol=examples.Bakery, procs=8, memory="tso", seed=1)
+    for shown, positions in (
+        (shmcons.check(examples.PetersonWithoutFence), range(2, 11)),
+        (crowd, (40, 90, 150)),
+    ):
+        show(shown)
+        for position in positions:
+            tab.fill("#slider", str(position))
+            assert in_sight(tab, ".row.now, .line.now, #controls button, #position")
+            assert tab.evaluate("document.documentElement.scrollWidth") == width
+        assert (
+            min(each.bounding_box()["height"] for each in tab.locator(".line:has(.here:not(:empty))").all())
+            < 100
+        )
+    assert tab.locator("#buffered").bounding_box()["height"] > 15
+
+
+def test_the_lanes_scroll_from_one_end_of_a_run_to_the_other(tab, show):
+    tab.set_viewport_size({"width": 390, "height": 720})
+    show(shmcons.simulate(protocol=examples.Bakery, procs=8, memory="tso", seed=1))
+    press(tab, "End")
+    last = tab.input_value("#slider")
+    assert int(last) > 250
+    tab.hover("#lanes")
+    for turn, row, number in (-2000, ".row:first-child", "1"), (2000, ".row:last-child", last):
+        for _ in range(50):
+            tab.mouse.wheel(0, turn)
+            tab.evaluate("new Promise(requestAnimationFrame)")
+            if texts(tab, f"{row} > span") == [number] and in_sight(tab, row):
+                break
+        else:
+            pytest.fail(f"step {number} is out of reach")
+        numbers = list(map(int, texts(tab, ".row > span")))
+        assert numbers == list(range(numbers[0], numbers[-1] + 1))
+    assert tab.input_value("#slider") == last
+
+
+def test_a_store_buffer_shows_all_its_stores(tab, show, tmp_path):
+    region = Layout().add("X", 6)
+    moments = [Moment(0, "buffer", address, 1) for address in region]
+    steps = steps_view(Recording({"procs": 2}, [region], moments.__iter__))
+    (tmp_path / "full.html").write_text(Page("", "", [], steps).html())
+    show(tmp_path / "full.html")
+    press(tab, "End")
+    assert len(texts(tab, ".held")) == 6 and in_sight(tab, ".held")
+
+
+def test_faults_and_decisions_are_told_and_marked(tab, show):
+    report = shmcons.run(procs=12, protocol="gossip", kill=6, stop=5, seed=1)
+    show(report)
+    told = tab.inner_text("header")
+    assert all(each in told for each in ("6 killed", "5 stopped", f"work {report.work:,}", "overlap"))
+    counts = Counter()
+    for title in tab.locator("#marks i").evaluate_all("(all) => all.map((each) => each.title)"):
+        who, what = title.split(": ")
+        counts[what] += 1 if who.startswith("seat") else int(who.split()[0])
+    assert counts == {"killed": 6, "stopped": 5, "decided": 1}
+
+
+def test_two_protocols_open_on_their_worst_moments_against_one_axis(tab, show):
+    for protocol in "gossip", "conciliator":
+        report = shmcons.simulate(protocol=protocol, procs=32, schedule="lockstep", seed=1)
+        show(report)
+        assert tab.inner_text("#longest") == f"{report.hot_spot} of 32 processes"
+        assert texts(tab, "#axis span") == ["n = 32", "16", "0"]
+        drawn = tab.evaluate("curve.firstChild.getBBox().height / curve.viewBox.baseVal.height")
+        assert drawn == pytest.approx(report.hot_spot / 32)
+
+
+def test_right_to_left_names_leave_the_numbers_beside_them_in_order(tab, show):
+    class Named(shmcons.Algorithm):
+        def __init__(self, procs, layout):
+            self.words = layout.add("דגל ראשי", 2, 3)
+
+        def process(self, port, seat):
+            port.store(self.words.start + 5, 7)
+            raise ValueError("علم[1][2] = 7")
+
+    with pytest.raises(shmcons.ViolationError) as caught:
+        shmcons.simulate(protocol=Named, procs=1)
+    show(caught.value.report)
+    left_edges = """(element) => {
+        const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+        const range = new Range(), edges = [];
+        for (let text; (text = texts.nextNode()); ) {
+            for (const {index} of text.data.matchAll(/[דع\\d]/g)) {
+                range.setStart(text, index);
+                range.setEnd(text, index + 1);
+                edges.push(range.getBoundingClientRect().left);
+            }
+        }
+        return edges;
+    }"""
+    for key, selector in ("End", ".row .store"), ("End", "h1"), ("h", "#queues code"):
+        press(tab, key)
+        edges = tab.locator(selector).evaluate(left_edges)
+        assert len(edges) >= 3 and edges == sorted(edges)
 
 
 class Hostile(shmcons.Algorithm):

@@ -51,7 +51,7 @@ def test_a_replay_has_the_page_of_its_simulation(tmp_path):
     )
     ours, theirs = report._page(), shmcons.replay(tmp_path / "run")._page()
     assert ours.steps == {**theirs.steps, "note": ""}
-    assert all(ours.heat[key] == theirs.heat[key] for key in ("counts", "instants", "worst"))
+    assert all(ours.heat[key] == theirs.heat[key] for key in ("counts", "instants", "worst", "marks"))
 
 
 class Scattered(shmcons.Algorithm):

@@ -16,7 +16,7 @@ from shmcons.render.text import printable
 
 GOOD, BAD, PLAIN = "good", "bad", "plain"
 
-_SCRIPTS = ("elements.js", "steps.js", "heat.js", "player.js")
+_SCRIPTS = ("elements.js", "list.js", "history.js", "steps.js", "heat.js", "player.js")
 
 
 class Page(NamedTuple):

@@ -4,21 +4,32 @@ const byId = (id) => document.getElementById(id);
 const grouped = (number) => number.toLocaleString("en");
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
+// Words of a right-to-left script. Left alone, they would pull the numbers after them to their left.
+const LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]";
+const RIGHT_TO_LEFT = new RegExp(`(${LETTER}+(?:[ _-]${LETTER}+)*)`, "u");
+
+function isolated(text) {
+  const isolate = (words) => Object.assign(document.createElement("bdi"), { textContent: words });
+  return text.split(RIGHT_TO_LEFT).map((part, at) => (at % 2 ? isolate(part) : part));
+}
+
 // Strings become text nodes, so nothing from a run is ever read as markup.
+function write(parent, ...children) {
+  parent.replaceChildren(...children.flatMap((child) => (typeof child === "string" ? isolated(child) : child)));
+  return parent;
+}
+
 function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
+  return write(Object.assign(document.createElement(tag), { className }), ...children);
 }
 
 // Unlike scrollIntoView, this never moves a notebook that holds the page.
 function reveal(box, child) {
   if (!child) return;
-  const top = child.getBoundingClientRect().top - box.getBoundingClientRect().top;
-  if (top < 0 || top + child.offsetHeight > box.clientHeight) {
-    box.scrollTop += top - (box.clientHeight - child.offsetHeight) / 2;
-  }
+  const [inner, outer] = [child, box].map((each) => each.getBoundingClientRect());
+  const shift = (start, length, room) => (start < 0 || start + length > room ? start - Math.max(0, room - length) / 2 : 0);
+  box.scrollTop += shift(inner.top - outer.top, inner.height, box.clientHeight);
+  box.scrollLeft += shift(inner.left - outer.left, inner.width, box.clientWidth);
 }
 
 function unpack(text) {

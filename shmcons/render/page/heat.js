@@ -35,6 +35,7 @@ async function heatView(data, goTo) {
   }
   const isRecent = () => byId("window").value === "recent";
   let frame = 0;
+  let pointed = null;
 
   const nameOf = (address) => nameIn(regionOf(address), offsetIn(regionOf(address), address));
 
@@ -130,12 +131,17 @@ async function heatView(data, goTo) {
     const row = within((event.clientY - top) / height, region.down);
     const offset = row * region.tall * region.columns + column * region.wide;
     if (offset >= region.size) return;
+    pointed = { region, offset, cell: region.first + row * region.across + column };
+    describe(pointed);
+  }
+
+  function describe({ region, offset, cell }) {
     const name = nameIn(region, offset);
-    const count = `${grouped(accesses(frame, region.first + row * region.across + column, isRecent()))} accesses`;
+    const count = `${grouped(accesses(frame, cell, isRecent()))} accesses`;
     const queue = queuesAt(frame).find(([address]) => regionOf(address) === region && offsetIn(region, address) === offset)?.[1].length ?? 0;
-    byId("pointed").textContent = region.share > 1
+    write(byId("pointed"), region.share > 1
       ? `The cell of ${region.share} registers at ${name}: ${count} in all`
-      : `${name}: ${count}, and a queue of ${queue}`;
+      : `${name}: ${count}, and a queue of ${queue}`);
   }
 
   byId("maps").replaceChildren(...regions.map((region) => {
@@ -147,22 +153,25 @@ async function heatView(data, goTo) {
   }));
 
   const curve = byId("curve");
-  const top = 1.1 * data.worst.queue;
+  const top = data.procs; // the longest there can be, so that two runs of one size can be compared
+  const ticks = top % 2 ? [`n = ${grouped(top)}`, "0"] : [`n = ${grouped(top)}`, grouped(top / 2), "0"];
+  write(byId("axis"), ...ticks.map((tick) => element("span", "", tick)));
   curve.setAttribute("viewBox", `0 0 ${frames - 1} ${top}`);
   const points = data.instants.map((_, at) => `${at},${top - (queuesAt(at)[0]?.[1].length ?? 0)}`);
-  curve.firstChild.setAttribute("d", `M${points.join("L")}`);
+  curve.firstChild.setAttribute("d", `M0,${top}L${points.join("L")}V${top}`);
   curve.onclick = (event) => {
     const { left, width } = curve.getBoundingClientRect();
     goTo(Math.round(((frames - 1) * (event.clientX - left)) / width));
   };
-  byId("worst").textContent = `Jump to the worst hot spot: ${grouped(data.worst.queue)} on ${nameOf(data.worst.address)}`;
+  write(byId("worst"), `Jump to the worst hot spot: ${grouped(data.worst.queue)} on ${nameOf(data.worst.address)}`);
   byId("worst").onclick = () => goTo(data.worst.frame);
   byId("window").onchange = () => goTo();
 
   const timeOf = (at) => (data.isReal ? (data.instants[at] / 1e6).toFixed(3) : grouped(data.instants[at] - 1));
   return {
     last: frames - 1,
-    start: frames - 1,
+    start: data.worst.frame,
+    marks: data.marks,
     millisecondsApart: frames > 60 ? 70 : 400,
     layOut,
     label: (at) => `${timeOf(at)} of ${timeOf(frames - 1)} ${data.isReal ? "ms" : "accesses"}`,
@@ -174,6 +183,8 @@ async function heatView(data, goTo) {
       reveal(byId("maps"), queues.slice(0, MOST_MARKS).reverse().map(mark).findLast(() => frame === data.worst.frame));
       byId("queues").replaceChildren(...queues.slice(0, MOST_LISTED).map(listed));
       if (!queues.length) byId("queues").append("Nothing is pending.");
+      write(byId("longest"), `${grouped(queues[0]?.[1].length ?? 0)} of ${grouped(top)} processes`);
+      if (pointed) describe(pointed);
       byId("most").textContent = `${grouped(Math.round(hottest[+isRecent()]))} (log scale)`;
       byId("legend").children[1].style.background = `linear-gradient(to right, ${ramp.map((colour) => `rgb(${colour})`)})`;
       for (const [name, value] of Object.entries({ x1: frame, x2: frame, y2: top })) curve.lastChild.setAttribute(name, value);

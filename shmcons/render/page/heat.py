@@ -26,11 +26,14 @@ _WRAP = 128  # a region of one row is folded into lines of this many cells, or m
 
 
 class Traces(NamedTuple):
-    """Each list has an item for each attempt."""
+    """The first three lists have an item for each attempt."""
 
     entries: list[Any]
     seats: list[int]
     entered: list[int]
+    endings: list[tuple[int, str, int]]
+    """The time, kind and seat of each kill, stop, decision and return."""
+    procs: int
 
 
 @dataclass
@@ -95,7 +98,12 @@ def heat_view(
             for region, grid in zip(regions, grids, strict=True)
         ],
         "instants": instants.tolist(),
+        "procs": traces.procs,
         "seats": traces.seats,
+        "marks": [
+            [int(np.searchsorted(instants[:-1], time, "right")), kind, seat]
+            for time, kind, seat in traces.endings
+        ],
         "counts": packed(counts.tobytes()),
         "pending": packed(pending.tobytes()),
         "worst": {

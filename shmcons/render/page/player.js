@@ -23,6 +23,29 @@ function pause() {
 function goTo(position) {
   if (position !== undefined) pause();
   if (view) draw(position);
+  if (position !== undefined) fillScreen();
+}
+
+// On a small screen the steps take all of it, and the header scrolls away.
+function fillScreen() {
+  if (view === views.steps) scrollTo(0, document.body.scrollHeight);
+}
+
+// `view.marks` has [position, kind, seat] for each. Those that would cover one another are drawn once.
+function drawMarks() {
+  const NAMES = { kill: "killed", stop: "stopped", decide: "decided", return: "returned", misfit: "wrong result", loop: "loop" };
+  const share = (position) => Math.round((400 * position) / Math.max(1, view.last)) / 4;
+  const groups = Map.groupBy(view.marks, ([position, kind]) => `${kind} ${share(position)}`);
+  byId("marks").replaceChildren(...[...groups.values()].map((group) => {
+    const [position, kind, seat] = group[0];
+    const mark = element("i", `mark ${kind}-mark`);
+    mark.style.left = `${share(position)}%`;
+    mark.title = kind === "loop" ? "These steps repeat for ever" : `${group.length > 1 ? `${group.length} seats` : `seat ${seat}`}: ${NAMES[kind]}`;
+    mark.onclick = () => goTo(position);
+    return mark;
+  }));
+  const kinds = Object.keys(NAMES).filter((kind) => view.marks.some((mark) => mark[1] === kind));
+  write(byId("key"), ...kinds.flatMap((kind) => [element("i", `mark ${kind}-mark`), NAMES[kind]]));
 }
 
 // A lasso goes round again.
@@ -31,6 +54,7 @@ const next = () => (view.position === view.last && view.loopStart ? view.loopSta
 function play() {
   if (timer !== null) return pause();
   if (next() > view.last) draw(0);
+  fillScreen();
   byId("play").textContent = "Pause";
   timer = setInterval(() => (next() > view.last ? pause() : draw(next())), view.millisecondsApart);
 }
@@ -41,9 +65,13 @@ function show(name) {
     byId(each).hidden = each !== name;
     byId(`show-${each}`).setAttribute("aria-pressed", each === name);
   }
+  byId("history").hidden = !view.hasHistory;
   byId("slider").max = view.last;
+  byId("position").style.minWidth = `${0.9 * view.label(view.last).length}ch`; // or the slider would move under the hand
+  drawMarks();
   view.layOut?.();
-  goTo(view.position ?? view.start ?? 0);
+  pause();
+  draw(view.position ?? view.start ?? 0);
 }
 
 const moves = {
@@ -72,6 +100,7 @@ const keys = {
 };
 
 function press(event) {
+  if (event.target === byId("find") && ["Enter", "Escape"].includes(event.key)) return event.target.blur();
   const isTheirs = event.target.matches(`input[type=search], select${event.key === " " ? ", button" : ""}`);
   const move = keys[event.key] ?? keys[event.key.toLowerCase()];
   if (!move || isTheirs || event.altKey || event.ctrlKey || event.metaKey) return;
@@ -85,6 +114,7 @@ byId("scheme").onclick = () => {
 };
 prefersDark.onchange = () => goTo();
 
+for (const line of document.querySelectorAll("header h1, header p")) write(line, line.textContent);
 const run = await unpack(byId("data").textContent).json();
 if (run.steps) views.steps = stepsView(run.steps, goTo);
 if (run.heat) views.heat = await heatView(run.heat, goTo);
@@ -97,10 +127,11 @@ if (shown.length) {
   byId("slider").oninput = (event) => goTo(event.target.valueAsNumber);
   byId("controls").hidden = false;
   addEventListener("keydown", press);
-  // A click leaves the focus where it was, so that Space still plays.
+  // A click gives the keys to the page and not to the button, so that Space still plays.
   for (const button of document.querySelectorAll("button")) {
     button.onmousedown = (event) => {
       event.preventDefault();
+      document.activeElement.blur();
       window.focus();
     };
   }

@@ -22,11 +22,15 @@ def of_recording(recording: Transcript) -> Page:
     about, regions = recording.about, recording.regions
     if "broken" in about:
         return Page(heading(recording), BAD, [], steps_view(recording))
-    traces, steps = _traces(recording.moments()), None
-    if is_small(about["procs"], sum(map(len, traces.entries))):
+    traces, steps = _traces(recording.moments(), about["procs"]), None
+    work = sum(map(len, traces.entries))
+    if is_small(about["procs"], work):
         steps = steps_view(_decoded(recording) if about["protocol"] in BUILT_IN else recording)
     contention = measure(traces.entries, traces.entered, regions[-1].stop if regions else 0)
-    return Page(heading(recording), PLAIN, [], steps, heat_view(regions, traces, contention, is_real=False))
+    kills = sum(kind == "kill" for _, kind, _ in traces.endings)
+    facts = [f"{kills:,} killed"] * bool(kills) + [f"work {work:,}"]
+    heat = heat_view(regions, traces, contention, is_real=False)
+    return Page(heading(recording), PLAIN, ["; ".join(facts)], steps, heat)
 
 
 def _decoded(recording: Transcript) -> Transcript:
@@ -41,18 +45,21 @@ def _decoded(recording: Transcript) -> Transcript:
     return Transcript(about, recording.regions, moments)
 
 
-def _traces(moments: Iterable[Moment]) -> Traces:
+def _traces(moments: Iterable[Moment], procs: int) -> Traces:
     """As the simulator would have traced them."""
     holders: dict[int, array[int]] = {}
-    traces, now = Traces([], [], []), 0
+    traces, now = Traces([], [], [], [], procs), 0
     for seat, kind, address, *_ in moments:
         if kind == "start":
             holders.pop(seat, None)
+        elif kind in ("kill", "decide", "return"):
+            traces.endings.append((now, kind, seat))
         elif kind in _ACCESSES:
             if seat not in holders:
                 holders[seat] = array("q")
-                for column, item in zip(traces, (holders[seat], seat, now), strict=True):
-                    column.append(item)
+                traces.entries.append(holders[seat])
+                traces.seats.append(seat)
+                traces.entered.append(now)
             now += 1
             holders[seat].append(now << TIME_SHIFT | address << ADDRESS_SHIFT | (kind != "load"))
     return traces

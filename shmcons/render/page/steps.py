@@ -7,7 +7,9 @@ from collections.abc import Hashable
 from os.path import basename
 from typing import Any
 
+from shmcons.algorithms.events import INVOKE, RESPOND
 from shmcons.algorithms.places import Place
+from shmcons.algorithms.watch import LINEARIZABILITY
 from shmcons.registers.layout import region_of, register_name
 from shmcons.render.listing import phrase
 from shmcons.render.text import printable
@@ -53,6 +55,7 @@ def steps_view(recording: Transcript, is_ordered: bool = True) -> dict[str, Any]
         "procs": about["procs"],
         "initial": list(numbers_at_start.items()),
         "isOrdered": is_ordered,
+        "misfit": _misfit(about),
         "hasBuffers": about.get("memory") == "tso" or any(kind == "buffer" for kind, *_ in actions),
         "regions": [
             {
@@ -69,9 +72,24 @@ def steps_view(recording: Transcript, is_ordered: bool = True) -> dict[str, Any]
     }
 
 
+def _misfit(about: dict[str, Any]) -> dict[str, Any] | None:
+    """Older files do not say what the spec allowed. Their reason is then all that is shown."""
+    if about.get("broken") != LINEARIZABILITY or "allowed" not in about:
+        return None
+    return {
+        "culprit": about.get("culprit", -1),
+        "allowed": [printable(str(each)) for each in about["allowed"]],
+    }
+
+
 def _action(recording: Transcript, moment: Moment) -> tuple[str, str, int | None, str | None, str | None]:
-    """Its kind and its phrase; and for an access, the address, and the word as decoded and as a number."""
+    """Its kind and its phrase; and for an access, the address, and the word as decoded and as a number.
+
+    In the place of the word, an operation has its call or its result.
+    """
     step = recording.describe(moment)
+    if moment.kind in (INVOKE, RESPOND) and moment.value is not None:
+        return moment.kind, phrase(step), None, printable(str(moment.value)), None
     if step["register"] is None:
         return moment.kind, phrase(step), None, None, None
     if moment.kind in WORD_KINDS:
