@@ -7,12 +7,15 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from claims import contests, costs, fallbacks, odds, race, stages, worst
+from claims import contests, costs, fallbacks, odds, race, stages, times, two_cores, worst
 from claims.page import Study, with_tables
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PARTS = {
     "worst": worst.measure,
+    "time": times.protocols,
+    "locks": times.locks,
+    "cores": two_cores.measure,
     "costs": costs.simulated,
     "tolerance": fallbacks.tolerance,
     "fallbacks": fallbacks.under_attack,

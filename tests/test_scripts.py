@@ -31,7 +31,9 @@ def test_the_evidence_script_redraws_every_table_and_picture(tmp_path):
     )
     assert published[::2] == redrawn[::2]
     assert all(old != new for old, new in zip(published[1::2], redrawn[1::2], strict=True))
-    assert {each.name for each in (tmp_path / "img").iterdir()} == {"heat-map.png", "hot-spot.png"}
+    assert {each.name for each in (tmp_path / "img").iterdir()} == {
+        each.name for each in (ROOT / "docs/img").iterdir()
+    }
 
 
 def test_a_simulated_campaign_counts_its_runs():
