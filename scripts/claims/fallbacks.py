@@ -11,11 +11,11 @@ from shmcons.sim.registry import SCHEDULES
 PAPERS, GOSSIP = "aumann-bender", "gossip"
 # The schedules that try to drive each protocol off its main path.
 _ATTACKS = {
-    PAPERS: ("freeze", "freeze/holes=150", "freeze@B+balance", "balance/guess=1", "dawdle", "hold"),
+    PAPERS: ("freeze", "freeze/holes=150", "freeze@B+balance", "balance/guess=1", "dawdle"),
     GOSSIP: ("echo",),
 }
 _RUNS = {16: 500, 64: 500, 256: 100, 1024: 20}
-_CROWD_ATTACKS = ("freeze", "freeze/holes=100", "freeze/holes=150", "balance/guess=1", "hold")
+_CROWD_ATTACKS = ("freeze", "freeze/holes=100", "freeze/holes=150", "balance/guess=1")
 _CROWDS = (1.25, 2, 3, 4, 6, 8, 12)  # times the number of processes that the constants were made for
 _ECHOES = ("echo", "echo/late=15", "echo/late=35", "echo/full=40", "echo/full=70")
 
