@@ -6,7 +6,6 @@ import json
 import os
 import platform
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -42,15 +41,6 @@ def render_lockstep(rows: list[dict[str, Any]]) -> None:
 
 def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
     """Each target that these results cover: its name, the figure, and the most that it may be."""
-    for size in results.get("solo", ()):
-        if size["procs"] == 1024 and (ratio := size["figures"].get("against_yardstick")):
-            yield "solo at n = 1024, against the yardstick", ratio["median"], 1.0
-            yield "the same for gossip", size["figures"]["gossip_against_yardstick"]["median"], 0.2
-    for protocol, (how, most) in product(
-        ("aumann-bender", "gossip"), {"untraced": 2.0, "traced": 4.0}.items()
-    ):
-        if ratio := results.get("simulator", {}).get(f"{protocol}, {how}", {}).get("against_c"):
-            yield f"a simulated step of {protocol}, {how}, against C", ratio["median"], most
     if found := results.get("overheads"):
         if found["whole_command"]["procs"] == 1024:
             yield (
@@ -91,8 +81,8 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
 def run_parts(options: argparse.Namespace) -> dict[str, Any]:
     rounds = whole("rounds", options.rounds, 2)
     parts = {
-        "solo": (lambda: solo.measure(options.sizes, rounds, options.yardstick), solo.render),
-        "simulator": (lambda: simulator.measure(rounds, options.c_simulator), simulator.render),
+        "solo": (lambda: solo.measure(options.sizes, rounds), solo.render),
+        "simulator": (lambda: simulator.measure(rounds), simulator.render),
         "work": (lockstep, render_lockstep),
         "agreement": (
             lambda: agreement.measure(rounds=10 * rounds, redis_server=options.redis_server),
@@ -122,10 +112,6 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=10, help="timed rounds; agreement takes ten for each")
     parser.add_argument("--sizes", type=int, nargs="+", default=[64, 1024, 4096], help="of a solo decision")
     parser.add_argument("--memory", type=int, nargs="*", default=[64, 1024, 4096], help="4096 needs 2 GB")
-    parser.add_argument("--yardstick", type=os.path.abspath, metavar="PATH", help="see benchmarks/solo.py")
-    parser.add_argument(
-        "--c-simulator", type=os.path.abspath, metavar="PATH", help="see benchmarks/simulator.py"
-    )
     parser.add_argument("--redis-server", metavar="PATH", help="default: the one on PATH")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()
