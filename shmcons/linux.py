@@ -15,6 +15,7 @@ PORTABLE_COMMANDS = ("simulate", "check", "odds", "attack", "replay")
 PORTABLE_NAMES = (
     *PORTABLE_COMMANDS,
     *("explore", "Algorithm", "AlgorithmPort", "Constants", "Layout", "Report", "Scheduler", "SeesValues"),
+    *("Gate", "Setting"),
     *("BlockError", "Error", "IncompleteError", "LeaseLost", "SeatError", "ViolationError"),
 )
 
