@@ -6,10 +6,10 @@ from itertools import chain
 from shmcons.cli import options as flags
 from shmcons.cli.status import INCOMPLETE, OK, VIOLATION, complain, despite
 from shmcons.files import check_writable
-from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.render.terminal import progress
 from shmcons.render.text import print_json
 from shmcons.runs.inputs import DEFAULT_PROCS, INPUTS_HELP
+from shmcons.sim.memory import CAPACITIES
 from shmcons.sim.registry import schedule_texts
 from shmcons.tools.attack import view as screen
 from shmcons.tools.attack.search import DEFAULT_SECONDS, MEASURES, attack
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=flags.number, help="fixes the order of the search (default: a fresh one)")
     add("--schedule", type=schedule_texts, nargs="+", default=[], metavar="LIST", help="try these first")
     add("--inputs", nargs="+", metavar="LIST", help=f"{INPUTS_HELP} (default: half)")
-    add("--memory", type=flags.word, choices=MEMORY_MODELS, help="tso adds store buffers (default: sc)")
+    add("--memory", type=flags.word, choices=CAPACITIES, help="tso adds store buffers (default: sc)")
     flags.add_constants(parser)
     add("--save", type=flags.path, metavar="FILE", help="keep the worst run, for 'shmcons replay'")
     add("--html", type=flags.path, metavar="FILE", help="write a page that plays the worst run")

@@ -4,9 +4,9 @@ import argparse
 
 from shmcons.cli import machine_flags, one_run
 from shmcons.cli.options import path, word
-from shmcons.registers.memory_model import MEMORY_MODELS
 from shmcons.runs.simulate import simulate
 from shmcons.sim.machines import MACHINES
+from shmcons.sim.memory import CAPACITIES
 from shmcons.sim.registry import SCHEDULES, schedule_text
 
 
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--memory",
         type=word,
-        choices=MEMORY_MODELS,
+        choices=CAPACITIES,
         default="sc",
         help="tso adds store buffers (default: sc)",
     )

@@ -37,7 +37,7 @@ class Result(NamedTuple):
     data: bytes
 
 
-class Place(NamedTuple):
+class LongResult(NamedTuple):
     """Where a result lies that is too long for a record."""
 
     seat: int
@@ -50,17 +50,17 @@ class Place(NamedTuple):
 
 def read_record(slot: Slot) -> tuple[int, Holder | Result | None]:
     version, record = _read(slot)
-    if isinstance(record, Place):
+    if isinstance(record, LongResult):
         return version, Result(load_bytes(slot.port, slot.plan.result_at(record.seat), record.length))
     return version, record
 
 
-def result_place(slot: Slot) -> Place | None:
+def result_place(slot: Slot) -> LongResult | None:
     """None if there is no result yet. One that lies in its record has no length here."""
     _, record = _read(slot)
     if isinstance(record, Result):
-        return Place(0, 0)
-    return record if isinstance(record, Place) else None
+        return LongResult(0, 0)
+    return record if isinstance(record, LongResult) else None
 
 
 def last_beat(slot: Slot, holder: Holder) -> int:
@@ -83,7 +83,7 @@ def own_clock() -> int:
         return 0
 
 
-def _read(slot: Slot) -> tuple[int, Holder | Result | Place | None]:
+def _read(slot: Slot) -> tuple[int, Holder | Result | LongResult | None]:
     version, data = slot.protocol.get(slot.port)
     tag, fields, checksum = data[:1], data[1:-4], data[-4:]
     if version == 0:
@@ -94,7 +94,7 @@ def _read(slot: Slot) -> tuple[int, Holder | Result | Place | None]:
         if tag == _HOLDER and len(fields) == _FIELDS.size:
             return version, Holder(*_FIELDS.unpack(fields))
         if tag == _PLACE and len(fields) == _PLACE_FIELDS.size:
-            place = Place(*_PLACE_FIELDS.unpack(fields))
+            place = LongResult(*_PLACE_FIELDS.unpack(fields))
             if place.seat < slot.protocol.seats and place.length <= 8 * slot.plan.result_words:
                 return version, place
     raise damaged("a holder's record fails its checksum")

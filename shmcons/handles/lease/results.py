@@ -13,7 +13,7 @@ from shmcons.blocks.seats import is_held
 from shmcons.errors import BlockError
 from shmcons.handles.cell.native import EVERYONE
 from shmcons.handles.cell.store import Slot
-from shmcons.handles.lease.record import RESULT, Place, result_place
+from shmcons.handles.lease.record import RESULT, LongResult, result_place
 from shmcons.handles.lease.term import Tenure
 from shmcons.registers.payload import store_bytes, words_for
 
@@ -35,7 +35,7 @@ def publish(tenure: Tenure, data: bytes) -> None:
         return
     if len(record) > slot.protocol.max_bytes:
         store_bytes(tenure.port, slot.plan.result_at(tenure.seat), data)
-        record = Place(tenure.seat, len(data)).pack()
+        record = LongResult(tenure.seat, len(data)).pack()
     tenure.wakes = EVERYONE
     slot.protocol.compare_and_set(tenure.port, tenure.seat, tenure.version, record)
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from shmcons.protocols.timeliness.links import Message
-from shmcons.protocols.timeliness.memory import Memory, counter
+from shmcons.protocols.timeliness.memory import Registers, counter
 
 
 class Deadline:
@@ -32,7 +32,7 @@ class Deadline:
 class Pings:
     """The newest ping number known of each process. Every beat carries it, so pings find any way back."""
 
-    def __init__(self, port: Memory, address: int, procs: int, seat: int, patience: int) -> None:
+    def __init__(self, port: Registers, address: int, procs: int, seat: int, patience: int) -> None:
         """`address` keeps this seat's number for a successor. `patience` is δ+Γ."""
         self._port, self._address, self._patience = port, address, patience
         self.seat = seat
@@ -50,7 +50,7 @@ class Pings:
         self._recent.append((self.known[self.seat], now))
 
 
-class Echo:
+class RoundTrip:
     """(δ, δ+Γ+K) with no shared clock, given a Γ-timely path back: our pings must return within δ+Γ."""
 
     def __init__(self, pings: Pings) -> None:

@@ -10,7 +10,7 @@ from shmcons.arguments import whole
 from shmcons.protocols.timeliness.board import crashed, link
 from shmcons.protocols.timeliness.graphs import solver
 from shmcons.protocols.timeliness.member import Member
-from shmcons.protocols.timeliness.memory import Memory
+from shmcons.protocols.timeliness.memory import Registers
 from shmcons.protocols.timeliness.plan import MAX_PROCS, MonitorPlan
 
 __all__ = ["MAX_PROCS", "InlineMonitor", "asynchrony", "period_for", "words_needed"]
@@ -35,7 +35,7 @@ def words_needed(procs: int) -> int:
 class InlineMonitor:
     """One worker's monitor, stepped inline from its first beat on. `delay` is injected on its out-links."""
 
-    def __init__(self, port: Memory, procs: int, seat: int, now: int, delay: int = 0) -> None:
+    def __init__(self, port: Registers, procs: int, seat: int, now: int, delay: int = 0) -> None:
         self._port, self._procs, self._period = port, procs, period_for(procs)
         self._member = Member(port, _plan(procs), seat)
         self._record = _record(procs, seat)
@@ -89,8 +89,8 @@ class InlineMonitor:
         self._port.store(self._record + field, amount + self._port.load(self._record + field))
 
 
-def asynchrony(port: Memory, procs: int, survivors: Iterable[int]) -> dict[str, object]:
-    """The report of a run that has ended. docs/timeliness.md explains each key."""
+def asynchrony(port: Registers, procs: int, survivors: Iterable[int]) -> dict[str, object]:
+    """The report of a run that has ended. docs/guide.md explains each key."""
     records = [
         [port.load(address) for address in range(_record(procs, seat), _record(procs, seat + 1))]
         for seat in range(procs)

@@ -9,7 +9,7 @@ does. The score of a conjunction is the maximum of its parts'.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from shmcons.protocols.timeliness.memory import Memory, counter
+from shmcons.protocols.timeliness.memory import Registers, counter
 from shmcons.protocols.timeliness.present import Present
 
 Scoring = Literal["time", "order", "count"]
@@ -34,7 +34,7 @@ def predicate(procs: int, index: int, owner: int) -> int:
 
 class Board:
     def __init__(
-        self, port: Memory, scores: int, clocks: range, scoring: Scoring, present: Present | None = None
+        self, port: Registers, scores: int, clocks: range, scoring: Scoring, present: Present | None = None
     ) -> None:
         """`scores` is the address of atom 0. `clocks` holds each seat's highest score, for "order"."""
         self._port, self._scores, self._clocks, self._scoring = port, scores, clocks, scoring

@@ -7,7 +7,7 @@ A record is its length in bytes, then its bytes. Positions count words and never
 import struct
 from collections.abc import Callable
 
-from shmcons.protocols.timeliness.memory import Memory, counter
+from shmcons.protocols.timeliness.memory import Registers, counter
 from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.registers.damage import damaged
 from shmcons.registers.payload import words_for
@@ -17,7 +17,7 @@ Inbox = dict[tuple[int, int], bytes]
 
 
 class Broadcaster:
-    def __init__(self, port: Memory, plan: MonitorPlan, seat: int, is_held: Callable[[int], bool]) -> None:
+    def __init__(self, port: Registers, plan: MonitorPlan, seat: int, is_held: Callable[[int], bool]) -> None:
         """Joins at the end of every log. `is_held` must already be true of `seat`, for everyone."""
         self._port, self._plan, self._seat, self._is_held = port, plan, seat, is_held
         self._reusable = 0  # nobody will read our log before this position
@@ -26,7 +26,7 @@ class Broadcaster:
         for origin in range(plan.procs):
             port.store(self._cursor(seat, origin), port.load(plan.ends.start + origin))
 
-    def broadcast(self, data: bytes, port: Memory | None = None) -> bool:
+    def broadcast(self, data: bytes, port: Registers | None = None) -> bool:
         """False if some held seat has yet to read what this would overwrite. `port` serves for this call."""
         port, plan, count = port or self._port, self._plan, words_for(len(data))
         if 1 + count > plan.log_words:

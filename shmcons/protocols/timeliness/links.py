@@ -7,7 +7,7 @@ beat before it, so lateness is measured on the sender's side alone.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shmcons.protocols.timeliness.memory import Memory, counter
+from shmcons.protocols.timeliness.memory import Registers, counter
 from shmcons.registers.damage import damaged
 
 BEAT, DATA = 0, 1
@@ -31,7 +31,7 @@ class Link(NamedTuple):
 
 
 class _End:
-    def __init__(self, port: Memory, link: Link) -> None:
+    def __init__(self, port: Registers, link: Link) -> None:
         self._load, self._store = port.load, port.store
         self._start, self._capacity, self._width = link
         self._slots = link.start + _SLOTS
@@ -41,7 +41,7 @@ class _End:
 class Sender(_End):
     """The sending end. A new one resumes where the last one stopped, even in mid-send."""
 
-    def __init__(self, port: Memory, link: Link) -> None:
+    def __init__(self, port: Registers, link: Link) -> None:
         super().__init__(port, link)
         self.delay = 0
         """Injected into each message from now on."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from shmcons.arguments import whole
-from shmcons.protocols.timeliness.approximators import Deadline, Echo, Pings
+from shmcons.protocols.timeliness.approximators import Deadline, Pings, RoundTrip
 from shmcons.protocols.timeliness.board import crashed, link, predicate
 from shmcons.protocols.timeliness.links import Receiver, Sender
-from shmcons.protocols.timeliness.memory import Memory
+from shmcons.protocols.timeliness.memory import Registers
 from shmcons.protocols.timeliness.observer import Observer
 from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.protocols.timeliness.present import Clock
@@ -15,7 +15,7 @@ from shmcons.protocols.timeliness.present import Clock
 class Member(Observer):
     """The holder of a seat. It resumes the words of whoever held that seat before."""
 
-    def __init__(self, port: Memory, plan: MonitorPlan, seat: int, clock: Clock | None = None) -> None:
+    def __init__(self, port: Registers, plan: MonitorPlan, seat: int, clock: Clock | None = None) -> None:
         super().__init__(port, plan, clock)
         self._clock = clock
         self.seat = whole("seat", seat, 0, plan.procs - 1)
@@ -34,7 +34,7 @@ class Member(Observer):
             (
                 other,
                 Receiver(port, plan.link(other, seat)).drain,
-                (Echo(self.pings) if self.pings else deadline).judge,
+                (RoundTrip(self.pings) if self.pings else deadline).judge,
             )
             for other in others
         ]

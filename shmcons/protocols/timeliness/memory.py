@@ -5,7 +5,7 @@ from typing import Protocol
 from shmcons.registers.damage import damaged
 
 
-class Memory(Protocol):
+class Registers(Protocol):
     def load(self, address: int, /) -> int: ...
 
     def store(self, address: int, word: int, /) -> None: ...

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from shmcons.protocols.timeliness.board import crashed
 from shmcons.protocols.timeliness.extraction import Candidate, Extraction, Solver, lowest
 from shmcons.protocols.timeliness.graphs import TimelyGraph, solver
-from shmcons.protocols.timeliness.memory import Memory
+from shmcons.protocols.timeliness.memory import Registers
 from shmcons.protocols.timeliness.plan import MonitorPlan
 from shmcons.protocols.timeliness.present import Clock, Present
 
@@ -20,7 +20,7 @@ class Reading(NamedTuple):
 
 
 class Observer:
-    def __init__(self, port: Memory, plan: MonitorPlan, clock: Clock | None = None) -> None:
+    def __init__(self, port: Registers, plan: MonitorPlan, clock: Clock | None = None) -> None:
         """With a `clock`, stamps from its future are set aside, so that a wrong clock spoils nothing."""
         self._plan = plan
         self._time = Present(clock if plan.scoring == "time" else None, plan.delta // 2)

@@ -3,7 +3,7 @@
 from shmcons.arguments import whole
 from shmcons.protocols.timeliness.board import Board, Scoring
 from shmcons.protocols.timeliness.links import Link
-from shmcons.protocols.timeliness.memory import Memory
+from shmcons.protocols.timeliness.memory import Registers
 from shmcons.protocols.timeliness.present import Present
 from shmcons.registers.layout import Layout
 
@@ -49,7 +49,7 @@ class MonitorPlan:
         start = self.links.start + (sender * self.procs + receiver) * self._link_words
         return Link(start, self._link.capacity, self._link.width)
 
-    def board(self, port: Memory, present: Present | None = None) -> Board:
+    def board(self, port: Registers, present: Present | None = None) -> Board:
         return Board(
             port, self.scores.start, range(self.clocks.start, self.clocks.stop), self.scoring, present
         )

@@ -7,7 +7,7 @@ cdef str ATOMIC, LOAD, STORE
 
 
 @cython.final
-cdef class Keeper(Picker):
+cdef class Gatekeeper(Picker):
     cdef object scheduler, base, script, steps
     cdef Picker base_picker
     cdef Public public

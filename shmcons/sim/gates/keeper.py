@@ -15,7 +15,7 @@ from shmcons.sim.pickers import Picker
 from shmcons.sim.scheduler import ATOMIC, LOAD, STORE
 
 
-class Keeper(Picker):
+class Gatekeeper(Picker):
     def __init__(self, scheduler: Any) -> None:
         Picker.__init__(self, scheduler)
         view, base = scheduler.view, scheduler.base

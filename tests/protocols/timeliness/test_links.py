@@ -3,7 +3,7 @@ from contextlib import suppress
 import pytest
 from timeliness_support import Killed, Words, at_access
 
-from shmcons.protocols.timeliness.approximators import Deadline, Echo, Pings
+from shmcons.protocols.timeliness.approximators import Deadline, Pings, RoundTrip
 from shmcons.protocols.timeliness.links import BEAT, DATA, Link, Receiver, Sender
 from shmcons.protocols.timeliness.routes import originate, relay
 
@@ -120,7 +120,7 @@ def route_accusations(hop_delays, gamma=None):
     for (sender, _), delay in zip(hops, hop_delays, strict=True):
         sender.delay = delay
     pings = Pings(memory, 0, 1, 0, DELTA + (gamma or 0))
-    rule, history, accused = RULE if gamma is None else Echo(pings), {}, []
+    rule, history, accused = RULE if gamma is None else RoundTrip(pings), {}, []
     for now in range(100, 1100):
         if now % PERIOD == 0:
             pings.ping(now + 77_777)
@@ -151,4 +151,4 @@ def test_an_echo_of_a_predecessors_ping_does_not_answer_its_successors():
     successor = Pings(memory, 0, 1, 0, DELTA)
     successor.ping(200)
     successor.ping(201 + DELTA)
-    assert Echo(successor).judge(201 + DELTA, [(1, 1, BEAT, predecessor.known)], 1)
+    assert RoundTrip(successor).judge(201 + DELTA, [(1, 1, BEAT, predecessor.known)], 1)
