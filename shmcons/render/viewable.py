@@ -1,4 +1,4 @@
-"""What every result that has a page shares (docs/viewer.md)."""
+"""What every result that has a page shares (docs/simulator.md)."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

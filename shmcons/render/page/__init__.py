@@ -1,1 +1,1 @@
-"""A run as one HTML page that needs no server and no network (docs/viewer.md)."""
+"""A run as one HTML page that needs no server and no network (docs/simulator.md)."""

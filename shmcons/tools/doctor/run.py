@@ -32,7 +32,7 @@ _SIZES = (MAX_PROCS, 1024, 256, 64, 8)
 
 
 def examine() -> dict[str, Any]:
-    """The keys of the JSON, which docs/stress.md describes."""
+    """The keys of the JSON, which docs/guide.md describes."""
     check_machine()
     cpus = sorted(os.sched_getaffinity(0))
     pair = [cpus[0], cpus[-1]]

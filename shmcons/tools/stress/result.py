@@ -40,7 +40,7 @@ class Digest(NamedTuple):
 
 @dataclass(frozen=True)
 class StressReport:
-    """The fields are the keys of the JSON; docs/stress.md describes them."""
+    """The fields are the keys of the JSON; docs/guide.md describes them."""
 
     procs: int | None
     protocol: str
