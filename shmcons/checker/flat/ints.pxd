@@ -1,6 +1,10 @@
 cimport cython
 
 
+cdef extern from *:
+    void __builtin_prefetch(const void *address)
+
+
 @cython.final
 cdef class Ints:
     cdef int *at
@@ -15,6 +19,18 @@ cdef class Ints:
         self.at[self.length] = value
         self.length += 1
         return 0
+
+    cdef inline int extend(self, Ints source, long start, long count) except -1:
+        cdef long index
+        while self.length + count > self.room:
+            self.grow()
+        for index in range(count):
+            self.at[self.length + index] = source.at[start + index]
+        self.length += count
+        return 0
+
+    cdef inline void prefetch(self, long index) noexcept:
+        __builtin_prefetch(self.at + index)
 
     cdef inline void shorten(self, long length) noexcept:
         self.length = length

@@ -17,6 +17,14 @@ class Ints:
         self.length += 1
         return 0
 
+    def extend(self, source: "Ints", start: int, count: int) -> int:
+        self.at[self.length :] = source.at[start : start + count]
+        self.length += count
+        return 0
+
+    def prefetch(self, index: int) -> None:
+        """Compiled, it asks the processor to bring this item into its cache."""
+
     def shorten(self, length: int) -> None:
         self.length = length
 

@@ -1,6 +1,18 @@
 """The compiled twin of ints.py. Room that is never written takes no memory, so doubling it costs nothing."""
 
 from libc.stdlib cimport calloc, free, realloc
+from posix.mman cimport MADV_HUGEPAGE, madvise
+
+from mmap import PAGESIZE
+
+cdef size_t PAGE = PAGESIZE, LARGE = 4 << 20
+
+
+cdef void prefer_huge_pages(int *at, long room) noexcept:
+    """A search reads large tables at random, and would wait mostly for the page tables. It is only a hint."""
+    cdef size_t before = <size_t>at % PAGE
+    if room * sizeof(int) >= LARGE:
+        madvise(<char *>at - before, before + room * sizeof(int), MADV_HUGEPAGE)
 
 
 cdef class Ints:
@@ -9,6 +21,7 @@ cdef class Ints:
         self.at = <int *>calloc(self.room, sizeof(int))
         if self.at == NULL:
             raise MemoryError
+        prefer_huge_pages(self.at, self.room)
 
     def __dealloc__(self):
         free(self.at)
@@ -18,6 +31,7 @@ cdef class Ints:
         if moved == NULL:
             raise MemoryError
         self.at, self.room = moved, 2 * self.room
+        prefer_huge_pages(self.at, self.room)
         return 0
 
     def get(self, long index):

@@ -4,6 +4,8 @@ from shmcons.checker.flat.ints import Ints
 
 _HASHES = 0x7FFF_FFFF
 _MIXER = 0x2C1B_3C6D
+_AHEAD = 12  # rows, while a table grows
+_RECENT = 1 << 14
 _FAN_BITS = 3
 _FAN = 1 << _FAN_BITS  # the cells, or the subtrees, in one node of a memory
 
@@ -16,17 +18,42 @@ class Rows:
         # Open addressing. A slot's low bits are a row's number plus 1, and its high bits are those of that
         # row's hash, so that a probe seldom has to fetch a row that is not the one it seeks.
         self.slots = Ints(16)
+        self.weights = Ints()
+        for column in range(width):
+            self.weights.push(self.scrambled(self.scrambled(column + 1)) | 1)
 
     def add(self, source: Ints, start: int) -> int:
         """The number of the row that lies in `source` at `start`."""
         return self.add_hashed(source, start, self.hash_of(source, start))
 
     def hash_of(self, source: Ints, start: int) -> int:
-        mixed = 1
-        for index in range(start, start + self.width):
-            mixed = (mixed + source.at[index]) * _MIXER & _HASHES
-            mixed ^= mixed >> 15
-        return mixed
+        return self.scrambled(self.weigh(source, start))
+
+    def weigh(self, source: Ints, start: int) -> int:
+        """A weighted sum, so that a row's can be had from that of one that differs in a few columns."""
+        total = 0
+        for column in range(self.width):
+            total += self.weight_of(column, source.at[start + column])
+        return total
+
+    def weight_of(self, column: int, item: int) -> int:
+        return item * self.weights.at[column] & _HASHES
+
+    def scrambled(self, total: int) -> int:
+        total &= _HASHES
+        total = (total ^ total >> 15) * _MIXER & _HASHES
+        return total ^ total >> 15
+
+    def expect(self, mixed: int) -> None:
+        """A row with this hash will soon be added. Several misses of the cache can then overlap."""
+        self.slots.prefetch(mixed & (self.slots.length - 1))
+
+    def expect_row(self, mixed: int) -> None:
+        """The same, a little later, for the row that it will probably be compared with."""
+        mask = self.slots.length - 1
+        entry = self.slots.at[mixed & mask]
+        if entry != 0 and entry & ~mask == mixed & ~mask:
+            self.items.prefetch(((entry & mask) - 1) * self.width)
 
     def add_hashed(self, source: Ints, start: int, mixed: int) -> int:
         mask = self.slots.length - 1
@@ -36,8 +63,7 @@ class Rows:
             if entry & ~mask == mixed & ~mask and self.equals((entry & mask) - 1, source, start):
                 return (entry & mask) - 1
             slot = (slot + 1) & mask
-        for index in range(start, start + self.width):
-            self.items.push(source.at[index])
+        self.items.extend(source, start, self.width)
         self.count += 1
         self.slots.at[slot] = (mixed & ~mask) | self.count
         if 3 * self.count > 2 * mask:
@@ -57,6 +83,8 @@ class Rows:
             raise MemoryError("a table has too many rows to number")
         self.slots = Ints(mask + 1)
         for number in range(self.count):
+            if number + _AHEAD < self.count:
+                self.expect(self.hash_of(self.items, (number + _AHEAD) * self.width))
             mixed = self.hash_of(self.items, number * self.width)
             slot = mixed & mask
             while self.slots.at[slot] != 0:
@@ -93,6 +121,8 @@ class Memories:
             self.top_shift += _FAN_BITS
         self.nodes, self.draft = Rows(_FAN), Ints(_FAN)
         self.nodes.add(self.draft, 0)
+        self.recent = Ints(4 * _RECENT)
+        """Some writes, each a memory, a cell, a value and the result. Four zeros are a true one."""
 
     def read(self, memory: int, cell: int) -> int:
         found, shift = memory, self.top_shift
@@ -105,7 +135,11 @@ class Memories:
         return [self.read(memory, cell) for cell in range(cells)]
 
     def write(self, memory: int, cell: int, value: int) -> int:
-        return self.replace(memory, cell, value, self.top_shift)
+        recent, at = self.recent, 4 * ((memory * _MIXER + cell * _FAN + value) & (_RECENT - 1))
+        if recent.at[at] != memory or recent.at[at + 1] != cell or recent.at[at + 2] != value:
+            recent.at[at + 3] = self.replace(memory, cell, value, self.top_shift)
+            recent.at[at], recent.at[at + 1], recent.at[at + 2] = memory, cell, value
+        return recent.at[at + 3]
 
     def replace(self, node: int, cell: int, value: int, shift: int) -> int:
         first, branch = node * _FAN, (cell >> shift) & (_FAN - 1)

@@ -11,12 +11,14 @@ cdef long _NOTHING, _FINE, _WRONG
 cdef class States:
     cdef readonly long procs, expanded, flags_seen, cut_off
     cdef readonly bint has_finished
+    cdef long weight
     cdef object guide
     cdef readonly Rows rows
     cdef readonly Ints parents, position_flags, move_flags, move_seats
     cdef readonly Memories memories
     cdef Ints results, first_offers, offer_cells, move_targets, move_cells, move_contents, move_news
     cdef Ints stories, lists, sight, verdicts, found, found_moves, found_hashes, doubtful
+    cdef Ints last_contents, last_lists
     cdef Rows sights
     cdef Answers known_moves, known_ledgers, verdicts_with_words
 
@@ -26,10 +28,16 @@ cdef class States:
     @cython.locals(first=long, memory=long, seat=long, position=long, offer=long, cell=long, entry=long)
     cdef int expand(self, long state) except -1
 
+    @cython.locals(entry=long)
     cdef long list_moves(self, long offer, long content) except -1
 
-    @cython.locals(seat=long, memory=long, ledger=long, following=long, index=long, start=long)
+    cdef long look_up_moves(self, long offer, long content) except -1
+
+    @cython.locals(seat=long, memory=long, ledger=long, following=long, start=long, weight=long, mixed=long)
     cdef int make_move(self, long state, long move) except -1
+
+    @cython.locals(old=long)
+    cdef long change(self, long start, long column, long item, long weight) noexcept
 
     cdef long number_found(self, long state, long index) except -1
 

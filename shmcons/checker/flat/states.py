@@ -27,7 +27,7 @@ class Guide(Protocol):
     def ledger_after(self, ledger: int, news: int) -> int: ...
 
 
-class Judge(Protocol):
+class Inspector(Protocol):
     def inspect(self, state: int, has_ended: bool) -> int: ...
     def report(self, states: int) -> object: ...
 
@@ -44,12 +44,8 @@ class States:
         self.has_finished = False
         """Whether some run ends with nobody cut off."""
 
-        self.position_flags, self.results, self.first_offers, self.offer_cells = (
-            Ints(),
-            Ints(),
-            Ints(1),
-            Ints(),
-        )
+        self.position_flags, self.results, self.first_offers = Ints(), Ints(), Ints(1)
+        self.offer_cells, self.last_contents, self.last_lists = Ints(), Ints(), Ints()
         self.move_targets, self.move_cells, self.move_contents = Ints(), Ints(), Ints()
         self.move_news, self.move_flags, self.move_seats = Ints(), Ints(), Ints()
         self.stories = Ints()  # by ledger: the part that a judge sees, or _NOTHING if it records a breach
@@ -59,7 +55,8 @@ class States:
         self.sight, self.sights, self.verdicts = Ints(procs + 2), Rows(procs + 2), Ints()
         self.verdicts_with_words = Answers(_UNASKED)
 
-        # The successors of the state that was expanded last: their rows, and the moves that led there.
+        # Of the state that was expanded last: its weight, its successors' rows, and the moves that led there.
+        self.weight = 0
         self.found, self.found_moves, self.found_hashes = Ints(), Ints(), Ints()
         self.doubtful = Ints()  # the states with no move that makes progress or leads to a later state
 
@@ -69,6 +66,8 @@ class States:
         self.results.push(result)
         for cell in cells:
             self.offer_cells.push(cell)
+            self.last_contents.push(_UNASKED)
+            self.last_lists.push(0)
         self.first_offers.push(self.offer_cells.length)
         return self.results.length - 1
 
@@ -105,7 +104,7 @@ class States:
             moves.append((self.found_moves.at[index], row))
         return moves
 
-    def search(self, judge: Judge, judges_every_state: bool, most: int) -> int:
+    def search(self, judge: Inspector, judges_every_state: bool, most: int) -> int:
         """The first state that is wrong, if any is. It stops once it has found more than `most`."""
         for state in range(self.rows.count):
             if self.is_wrong(state, judge, judges_every_state):
@@ -113,6 +112,8 @@ class States:
         while self.expanded < self.rows.count:
             state = self.expanded
             self.expand(state)
+            for index in range(self.found_moves.length):
+                self.rows.expect_row(self.found_hashes.at[index])
             leads_on = can_change = False
             for index in range(self.found_moves.length):
                 target = self.number_found(state, index)
@@ -135,6 +136,7 @@ class States:
     def expand(self, state: int) -> int:
         first = state * self.rows.width
         memory = self.rows.items.at[first + self.procs]
+        self.weight = self.rows.weigh(self.rows.items, first)
         self.found.shorten(0)
         self.found_moves.shorten(0)
         self.found_hashes.shorten(0)
@@ -149,6 +151,13 @@ class States:
         return 0
 
     def list_moves(self, offer: int, content: int) -> int:
+        """Where in `lists` they start. An offer often meets the content that it met last."""
+        if self.last_contents.at[offer] != content:
+            entry = self.look_up_moves(offer, content)  # which may move the arrays
+            self.last_contents.at[offer], self.last_lists.at[offer] = content, entry
+        return self.last_lists.at[offer]
+
+    def look_up_moves(self, offer: int, content: int) -> int:
         known = self.known_moves.find(offer, content)
         if self.known_moves.answers.at[known] == _UNASKED:
             moves = self.guide.moves(offer, content)
@@ -171,16 +180,25 @@ class States:
                 return 0
         if self.move_cells.at[move] != _NOTHING:
             memory = self.memories.write(memory, self.move_cells.at[move], self.move_contents.at[move])
-        start = self.found.length
-        for index in range(procs):
-            self.found.push(self.rows.items.at[first + index])
-        self.found.at[start + seat] = self.move_targets.at[move]
-        self.found.push(memory)
-        self.found.push(ledger)
+        self.found.extend(self.rows.items, first, procs + 2)
         self.found_moves.push(move)
-        is_a_spin = self.rows.equals(state, self.found, start)
-        self.found_hashes.push(_NOTHING if is_a_spin else self.rows.hash_of(self.found, start))
+        start = self.found.length - procs - 2
+        weight = self.change(start, seat, self.move_targets.at[move], self.weight)
+        weight = self.change(start, procs + 1, ledger, self.change(start, procs, memory, weight))
+        mixed = _NOTHING  # for a spin, which leads back to this state
+        if weight != self.weight or not self.rows.equals(state, self.found, start):
+            mixed = self.rows.scrambled(weight)
+            self.rows.expect(mixed)
+        self.found_hashes.push(mixed)
         return 0
+
+    def change(self, start: int, column: int, item: int, weight: int) -> int:
+        """Put an item in the row that was found at `start`. Gives that row's new weight."""
+        old = self.found.at[start + column]
+        if old == item:
+            return weight
+        self.found.at[start + column] = item
+        return weight + self.rows.weight_of(column, item - old)
 
     def number_found(self, state: int, index: int) -> int:
         if self.found_hashes.at[index] == _NOTHING:
@@ -205,7 +223,7 @@ class States:
                 self.doubtful.push(state)
         return 0
 
-    def is_wrong(self, state: int, judge: Judge, judges_every_state: bool) -> bool:
+    def is_wrong(self, state: int, judge: Inspector, judges_every_state: bool) -> bool:
         first, procs, state_flags = state * self.rows.width, self.procs, self.flags_of(state)
         self.flags_seen |= state_flags
         story = self.stories.at[self.rows.items.at[first + procs + 1]]
