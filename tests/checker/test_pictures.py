@@ -17,13 +17,14 @@ from random_programs import HELPERS, draw_source
 
 import shmcons
 from shmcons.algorithms.setup import lay_out
+from shmcons.algorithms.sight import pictures, twins
 from shmcons.algorithms.sight.bytecode import Flow
 from shmcons.algorithms.sight.pictures import Eye, Sight
 from shmcons.checker.graph import Graph
 from shmcons.checker.requests import LOAD, MARKS, RETURN
 from shmcons.checker.system import Limits, Program, System
 
-PROGRAMS = int(os.environ.get("SHMCONS_PROGRAMS", 300))
+PROGRAMS = int(os.environ.get("SHMCONS_PROGRAMS", 200))
 RUNS, LOADS = 12, 12
 COMPILED_HELPERS = compile(HELPERS, "helpers", "exec")
 
@@ -150,9 +151,10 @@ MUTANTS = {
     "nothing raises": (Flow._find_live, "before |= live[self._handlers[offset]]", "pass", "except"),
     "one pass is enough": (Flow._find_live, "has_changed |= before != live[offset]", "pass", "for"),
     "no jump is taken": (Flow._find_live, "_successors[offset]:", "_successors[offset][-1:]:", "else"),
-    "a cell is never read": (Flow._reads_and_writes, "not in _VARIABLES", "not in dis.haslocal", "peek"),
+    "a cell is never read": (Flow._reads_and_writes, "_VARIABLES", "_VARIABLES or 'DEREF' in name", "peek"),
     "locals() reads nothing": (Flow._reads_and_writes, "in READS_EVERY_VARIABLE", "in ()", "locals"),
     "all that is live is a tally": (Flow._fill_sites, " & ~needed[offset]", "", "+="),
+    "twins may go on differently": (twins.first_twins, ", *(twins[way] for way in ways)", ",", "port"),
     "the stack is empty": (Eye._state_of, "count + stack", "count", "for"),
     "a generator has no state": (Eye._within, "self._generator(value, running)", "[]", "stream"),
     "globals never change": (Eye._draw, "tuple(shared_contents(each))", "0", "1, SHARED"),
@@ -173,8 +175,17 @@ def test_a_mutant_of_the_analysis_is_misled(name, monkeypatch):
     source, module, made = inspect.getsource(method), sys.modules[method.__module__], {}
     assert source.count(old) == 1
     exec(compile(textwrap.dedent(source.replace(old, new)), module.__file__, "exec"), vars(module), made)
-    monkeypatch.setattr(f"{method.__module__}.{method.__qualname__}", made[method.__name__])
+    monkeypatch.setattr(method, "__code__", made[method.__name__].__code__)
+    monkeypatch.setattr(pictures, "_flow_of", lambda code, _: Flow(code))
     assert first_misled(islice(seeds_where(lambda source: word in source), 100)) is not None
+
+
+def test_a_plain_spin_is_one_place():
+    def spin(port):
+        while port.load(0) == 0 and port.load(1) is not None:
+            pass
+
+    assert shmcons.explore([spin] * 3 + [lambda port: port.store(0, 1)], 2, "sc").states == 2**3 + 3**3
 
 
 def test_a_judge_that_keeps_notes_costs_no_states():

@@ -12,7 +12,8 @@ from itertools import pairwise
 from types import CodeType
 from typing import NamedTuple
 
-_JUMPS = frozenset([*dis.hasjrel, *dis.hasjabs])
+from shmcons.algorithms.sight.twins import JUMPS, Vertex, first_twins
+
 _VARIABLES = frozenset([*dis.haslocal, *dis.hasfree])
 _NEVER_FALL_THROUGH = (
     "RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE",
@@ -28,7 +29,8 @@ class Site(NamedTuple):
     """An instruction, as it is about to run."""
 
     name: str
-    offset: int
+    place: int
+    """Its offset, or that of an earlier instruction with the same future."""
     depth: int
     beneath: int
     """For a call: how much of the stack lies beneath the callable and its arguments."""
@@ -96,7 +98,7 @@ class Flow:
         self, instruction: dis.Instruction, depth: int, blocks: tuple[int, ...]
     ) -> Iterator[tuple[int, int, tuple[int, ...]]]:
         name, opcode, argument = instruction.opname, instruction.opcode, instruction.arg
-        if opcode in _JUMPS:
+        if opcode in JUMPS:
             yield instruction.argval, depth + dis.stack_effect(opcode, argument, jump=True), blocks
         if name in ("SETUP_FINALLY", "SETUP_WITH"):
             blocks = (*blocks, instruction.argval)
@@ -110,7 +112,7 @@ class Flow:
 
     def _fill_sites(self) -> None:
         live, needed = self._find_live(set()), self._find_live(set(self._find_tallying()))
-        code = list(self._instructions.values())
+        code, twins = list(self._instructions.values()), self._find_twins()
         for before, instruction, following in zip([None, *code], code, [*code[1:], None], strict=False):
             name, offset = instruction.opname, instruction.offset
             if offset not in self._depths or (name == "CALL" and sys.version_info < (3, 12)):
@@ -122,7 +124,7 @@ class Flow:
                 end = self._after[following.offset]  # in Python 3.11 either of the two may make the call
             site = Site(
                 name,
-                offset,
+                twins[offset],
                 self._depths[offset],
                 beneath=self._depths.get(end, 0) - 1,  # a call leaves just its result
                 live=live[offset],
@@ -131,6 +133,17 @@ class Flow:
                 is_before_the_body="RETURN_GENERATOR" in (name, before and before.opname),
             )
             self.sites.update(dict.fromkeys(range(offset, end, 2), site))
+
+    def _find_twins(self) -> dict[int, int]:
+        lines = {offset: line for start, end, line in self.code.co_lines() for offset in range(start, end, 2)}
+        return first_twins(
+            {
+                at: Vertex(
+                    self._instructions[at], lines.get(at), depth, self._successors[at], self._handlers.get(at)
+                )
+                for at, depth in self._depths.items()
+            }
+        )
 
     def _find_live(self, ignored: set[int]) -> dict[int, int]:
         effects = {

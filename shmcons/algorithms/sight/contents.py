@@ -19,7 +19,7 @@ ATOMS = frozenset([int, bool, float, complex, str, bytes, type(None), type(...)]
 _HEAP_TYPE = 1 << 9
 _WORD = struct.calcsize("P")
 
-Reader = Callable[[Any], list[Any]]
+Unpacker = Callable[[Any], list[Any]]
 
 
 class Unseen(Exception):
@@ -41,7 +41,7 @@ def is_inert(value: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _reader(kind: Any) -> Reader:
+def _reader(kind: Any) -> Unpacker:
     base = _native_base(kind)
     native = _native_reader(base)
     if base is kind:
@@ -77,7 +77,7 @@ def _native_base(kind: Any) -> Any:
     return kind
 
 
-def _native_reader(base: Any) -> Reader:
+def _native_reader(base: Any) -> Unpacker:
     if base in _READERS:
         return _READERS[base]
     if base in (tuple, list, set, frozenset):  # a set in its order, which a loop over it can tell
@@ -155,7 +155,7 @@ def _module(module: types.ModuleType) -> list[Any]:
     return list(itertools.chain.from_iterable(members))
 
 
-_READERS: dict[type, Reader] = {
+_READERS: dict[type, Unpacker] = {
     object: lambda _: [],
     dict: lambda mapping: [*dict.keys(mapping), *dict.values(mapping)],
     range: lambda span: [span.start, span.stop, span.step],

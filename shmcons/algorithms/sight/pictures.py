@@ -10,6 +10,7 @@ import gc
 import marshal
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from inspect import CO_GENERATOR
 from types import CellType, CodeType, FrameType, FunctionType, GeneratorType, MethodType
 from typing import Any, NamedTuple
@@ -88,7 +89,7 @@ class Sight:
 
     def flow(self, code: CodeType) -> Flow:
         if id(code) not in self._flows:
-            self._flows[id(code)] = Flow(code)
+            self._flows[id(code)] = _flow_of(code, id(code))
         return self._flows[id(code)]
 
     def site(self, frame: FrameType) -> Site:
@@ -240,7 +241,7 @@ class Eye:
         if not self._shared.has_read(frame.f_code, frame.f_globals):
             raise Unseen(f"the globals of {frame.f_code.co_name}")
         site = self._sight.flow(frame.f_code).sites.get(frame.f_lasti)
-        return [self._sight.identity(frame.f_code), id(frame.f_globals), site.offset if site else -1]
+        return [self._sight.identity(frame.f_code), id(frame.f_globals), site.place if site else -1]
 
     def _state_of(self, level: Level, dead_cells: list[CellType] | None) -> list[Any]:
         """Its slots, with the dead ones emptied. With no list of `dead_cells`, every cell is kept."""
@@ -328,6 +329,12 @@ class Eye:
 
 
 _COMMON = frozenset([list, dict, set, CellType, FunctionType, MethodType, GeneratorType, Port])
+
+
+@lru_cache(512)
+def _flow_of(code: CodeType, identity: int) -> Flow:
+    """Equal code is not enough: a flow keeps its own alive, so that no other gets its identity."""
+    return Flow(code)
 
 
 def _runs(address: int, frame: FrameType) -> bool:
