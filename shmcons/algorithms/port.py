@@ -17,13 +17,13 @@ from shmcons.registers.updates import (
     check_order,
 )
 
-Answer = TypeVar("Answer")
+Truthy = TypeVar("Truthy")
 
 
 class Driver(Protocol):
     """The checker, the simulator or a real worker, as one process sees it."""
 
-    def wait_until(self, condition: Callable[[], Answer]) -> Answer: ...
+    def wait_until(self, condition: Callable[[], Truthy]) -> Truthy: ...
     def checkpoint(self, state: tuple[Hashable, ...]) -> None: ...
     def flip(self, numerator: int, denominator: int) -> bool: ...
     def update(self, address: int, update: Update) -> int: ...
@@ -58,7 +58,7 @@ class AlgorithmPort:
             return numerator > 0
         return self._driver.flip(numerator, denominator)
 
-    def wait_until(self, condition: Callable[[], Answer]) -> Answer:
+    def wait_until(self, condition: Callable[[], Truthy]) -> Truthy:
         """Try `condition` until it gives something true, and return that."""
         if not callable(condition):
             raise TypeError(f"wait_until takes a function, as in wait_until(lambda: ...), not {condition!r}")

@@ -9,7 +9,7 @@ from shmcons.algorithms.frozen import Frozen, key_of
 from shmcons.algorithms.places import is_from_handler
 
 
-class Effect(NamedTuple):
+class Transition(NamedTuple):
     state: Frozen
     result: Frozen
 
@@ -26,9 +26,9 @@ class Spec:
         self.refusal: str | None = None
         """The last time that the class raised, which means that the operation cannot happen there."""
         self._class_keys = self._keys_of_class()
-        self._effects: dict[tuple[Frozen, Operation], Effect | None] = {}
+        self._effects: dict[tuple[Frozen, Operation], Transition | None] = {}
 
-    def apply(self, state: Frozen, operation: Operation) -> Effect | None:
+    def apply(self, state: Frozen, operation: Operation) -> Transition | None:
         if (state, operation) not in self._effects:
             self._effects[state, operation] = self._try(deepcopy(state.value), operation)
             if self._keys_of_class() != self._class_keys:
@@ -38,7 +38,7 @@ class Spec:
                 )
         return self._effects[state, operation]
 
-    def _try(self, subject: Any, operation: Operation) -> Effect | None:
+    def _try(self, subject: Any, operation: Operation) -> Transition | None:
         if not hasattr(subject, operation.name):
             raise ValueError(f"the spec, {self._class.__name__}, has no method {operation.name!r}")
         try:
@@ -48,7 +48,7 @@ class Spec:
                 raise
             self.refusal = f"the spec's {operation} can raise {error!r}"
             return None
-        return Effect(Frozen(subject), Frozen(result))
+        return Transition(Frozen(subject), Frozen(result))
 
     def _keys_of_class(self) -> dict[str, Any]:
         return {name: key_of(value) for name, value in _class_data(self._class).items()}

@@ -23,7 +23,7 @@ def fold(graph: Graph, programs: Iterable[Program], initial: Mapping[int, int], 
     try:
         _unfold(graph, roots, initial, max_nodes)
     except Capped:
-        graph.deepest = None  # it may lie where no real run goes
+        graph.deepest = graph.widest = None  # they may lie where no real run goes
     else:
         merged = _merge(roots)
         graph.roots = {program: merged[root] for program, root in graph.roots.items()}
@@ -87,7 +87,8 @@ def _unfold(graph: Graph, roots: list[Node], initial: Mapping[int, int], max_nod
             raise Capped
         if node.kind in (LOAD, ATOMIC):
             loads[node.operand].append(node)
-            untouched = set() if _has_overwritten(node) else {initial.get(node.operand, 0)}
+            first = initial.get(node.operand, 0)
+            untouched = set() if _has_seen_a_store(node, first) else {first}
             for word in sorted(stored[node.operand] | untouched):
                 give(node, word)
         elif node.kind == DRAW:
@@ -98,11 +99,11 @@ def _unfold(graph: Graph, roots: list[Node], initial: Mapping[int, int], max_nod
                 unshown.append((node.operand, node.value))
 
 
-def _has_overwritten(load: Node) -> bool:
-    """Whether every way to this load stores to its address. Ways join only at a pictured node."""
+def _has_seen_a_store(load: Node, first: int) -> bool:
+    """Whether every way to this load makes or loads a store to its address. Ways join only at a picture."""
     node = load
     while not node.is_pictured and node.parent is not None:
-        node = node.parent
-        if (node.kind, node.operand) == (STORE, load.operand):
+        node, reply = node.parent, node.reply
+        if node.operand == load.operand and (node.kind == STORE or (node.kind == LOAD and reply != first)):
             return True
     return False

@@ -11,8 +11,8 @@ from typing import Any
 from shmcons.algorithms.events import LAP
 from shmcons.algorithms.sight.pictures import Sight
 from shmcons.checker.playback import History
-from shmcons.checker.probe import Anchors, Probe
-from shmcons.checker.requests import CUT_OFF, EVENT, RAISE, RETURN, TOO_LONG, Request
+from shmcons.checker.probe import Anchors, Line, Probe
+from shmcons.checker.requests import ATOMIC, CUT_OFF, EVENT, LOAD, RAISE, RETURN, TOO_LONG, Request
 from shmcons.checker.system import DEFAULT_LIMITS, Capped, Limits, Program, System
 
 # The time that long, branching histories can take is bounded too, in replayed steps.
@@ -63,9 +63,12 @@ class Graph:
         self.replayed = 0
         self.has_joins = False
         self.deepest: Node | None = None
+        self.widest: Node | None = None
+        """The access that has had the most different replies."""
         self._max_replayed = _REPLAYED_STEPS_PER_STATE * max(limits.states, DEFAULT_LIMITS.states)
         self._probes = 0
         self._pictured: dict[Hashable, Node] = {}
+        self._last_lines: dict[Hashable, Line] = {}
         self._tails: dict[Hashable, Node] = {}
         self._on_cycles: set[Node] = set()
 
@@ -80,6 +83,8 @@ class Graph:
             node.next[reply] = (
                 self.root(node.program) if is_a_lap else self._grow(node.history(reply), node, reply)
             )
+            if node.kind in (LOAD, ATOMIC) and len(node.next) > len(self.widest.next if self.widest else ()):
+                self.widest = node
         return node.next[reply]
 
     def is_in_a_loop(self, start: Node) -> bool:
@@ -143,7 +148,9 @@ class Graph:
 
     def _probe(self, history: History, anchors: Anchors, follows_lines: bool) -> Probe:
         self._probes += 1
-        probe = Probe(self.system, history, self.max_steps, self.sight, anchors, self._probes)
+        probe = Probe(
+            self.system, history, self.max_steps, self.sight, anchors, self._probes, self._last_lines
+        )
         probe.explore(follows_lines)
         self.replayed += _STEPS_PER_REPLAY + len(probe.requests)
         if self.replayed > self._max_replayed:

@@ -1,4 +1,4 @@
-"""After a cap: which loop kept the search from ending, and why its laps never looked alike."""
+"""After a cap: which register or loop kept the search from ending, and what keeps changing there."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -8,9 +8,11 @@ from shmcons.algorithms.places import Place, current_place, user_frames
 from shmcons.checker.graph import Graph
 from shmcons.checker.playback import History, Playback
 from shmcons.checker.requests import EVENT, Request
+from shmcons.registers.layout import register_name
 
 _RECENT = 200  # requests, at the end of the longest history
-_LAPS = 3
+_FEW_LAPS = 8
+_MANY_WORDS = 40
 
 
 class _Laps(Playback):
@@ -33,6 +35,20 @@ class _Laps(Playback):
 
 
 def explain_growth(graph: Graph) -> str | None:
+    return _endless_register(graph) or _endless_loop(graph)
+
+
+def _endless_register(graph: Graph) -> str | None:
+    if graph.widest is None or len(graph.widest.next) < _MANY_WORDS:
+        return None
+    name = register_name(graph.system.setup.regions, graph.widest.operand)
+    return (
+        f"the register {name} has held {len(graph.widest.next):,} different words; "
+        "if it keeps growing, give it a bound or let it wrap round"
+    )
+
+
+def _endless_loop(graph: Graph) -> str | None:
     if graph.deepest is None:
         return None
     laps = _Laps(graph, graph.deepest.history())
@@ -40,12 +56,12 @@ def explain_growth(graph: Graph) -> str | None:
     if not laps.visits:
         return None
     (place, _), visits = max(laps.visits.items(), key=lambda item: len(item[1]))
-    if len(visits) < _LAPS:
+    if len(visits) <= max(graph.system.setup.procs**2, _FEW_LAPS):  # as loops over the seats have
         return None
     where = f"it spins at {place.file}, line {place.line}"
     values = {name: len({variables.get(name) for variables in visits}) for name in visits[-1]}
     most = max(values.values(), default=0)
-    if most >= _LAPS and (graph.sight.obstacle is None or most == len(visits)):
+    if most > 2 and (graph.sight.obstacle is None or most == len(visits)):
         names = [str(name) for name, count in values.items() if count == most]
         verb = "keeps" if len(names) == 1 else "keep"
         return f"{where}; {' and '.join(names)} {verb} changing there, so give that loop a bound"

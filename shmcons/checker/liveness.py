@@ -9,14 +9,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from shmcons.algorithms.events import INVOKE, LAP, RESPOND
 from shmcons.algorithms.watch import STARVATION, Breach, deadlock, name_seats
 from shmcons.checker.cycles import Cycles
 from shmcons.checker.flat import flags
 from shmcons.checker.flat.circuits import Circuits
 from shmcons.checker.flat.flags import NOTHING
-from shmcons.checker.flat.ints import Ints
-from shmcons.checker.requests import ACCESSES, DRAIN, EVENT, LOOP
+from shmcons.checker.requests import DRAIN, LOOP
 from shmcons.checker.space import Move, Space
 
 WAIT_FREE = "wait-free"
@@ -65,11 +63,10 @@ class Lasso(NamedTuple):
 class Liveness:
     def __init__(self, space: Space) -> None:
         self.space, self.states, self.seats = space, space.states, range(space.system.setup.procs)
-        self.most_steps: int | None = None
 
     @cached_property
     def circuits(self) -> Circuits:
-        return Circuits(self.states)
+        return Circuits(self.states, flags.UNOWED)
 
     def find_lasso(self) -> Lasso | None:
         system = self.space.system
@@ -108,8 +105,6 @@ class Liveness:
                 }
                 held_up = sorted(movers & set(victims)) or victims
                 return Lasso(Breach(name, wanted.complaint.format(name_seats(held_up))), first, moves)
-        if name == WAIT_FREE:
-            self.most_steps = self._longest_call()
         return None
 
     def _progress(self, name: str, seat: int) -> int:
@@ -139,26 +134,6 @@ class Liveness:
         for edge in endless:
             circuits.banned.put(edge, 1)
         return bool(endless)
-
-    def _longest_call(self) -> int | None:
-        """None if there is no bound, as when a process waits for a buffered store to land."""
-        moves = self.space.moves_made
-        leading, trailing = Ints(len(moves)), Ints(len(moves))
-        longest = []
-        for number, move in enumerate(moves):
-            stretches = [0]  # of accesses, between calls and returns
-            for kind, _, value in move.actions:
-                if kind == EVENT and value[0] in (INVOKE, RESPOND, LAP):
-                    stretches.append(0)
-                stretches[-1] += kind in ACCESSES
-            leading.put(number, stretches[0])
-            trailing.put(number, stretches[-1])
-            longest.append(max(stretches))
-        for seat in self.seats:
-            self.circuits.ban([flags.RETURNS | flags.CALLS if each == seat else 0 for each in self.seats])
-            self.circuits.split()
-            longest.append(self.circuits.longest_call(seat, leading, trailing))
-        return None if NOTHING in longest else max(longest)
 
 
 def _mask(seats: Iterable[int]) -> int:

@@ -6,7 +6,7 @@ from types import FrameType
 from typing import NamedTuple, NoReturn
 
 from shmcons.algorithms.places import is_from_handler, user_frames
-from shmcons.algorithms.port import AlgorithmPort, Answer
+from shmcons.algorithms.port import AlgorithmPort, Truthy
 from shmcons.algorithms.setup import run_process
 from shmcons.checker.relay import RelayTap
 from shmcons.checker.requests import (
@@ -24,6 +24,7 @@ from shmcons.checker.requests import (
     RETRY,
     RETURN,
     STORE,
+    SURE_DRAW,
     TOO_LONG,
     WAIT,
     Request,
@@ -84,13 +85,13 @@ class _Port(AlgorithmPort):
     def _load_any(self, first: int, count: int) -> int:
         return self.raw.load(first + self.raw.below(count))
 
-    def wait_until(self, condition: Callable[[], Answer]) -> Answer:
+    def wait_until(self, condition: Callable[[], Truthy]) -> Truthy:
         if not callable(condition):
             return super().wait_until(condition)
-        self._playback.request(Request(WAIT))
+        self._playback.mark(WAIT)
         while not (answer := condition()):
             self._playback.request(Request(RETRY))
-        self._playback.request(Request(PASS))
+        self._playback.mark(PASS)
         self._playback.count_steps_afresh()
         return answer
 
@@ -146,7 +147,7 @@ class Playback:
         self.request(Request(FENCE))
 
     def below(self, bound: int) -> int:
-        return self.request(Request(DRAW, bound))
+        return self.request(Request(DRAW, bound) if bound > 1 else Request(SURE_DRAW))
 
     def flip(self, numerator: int, denominator: int) -> bool:
         return bool(self.request(Request(DRAW, 2, (numerator, denominator))))
@@ -161,8 +162,13 @@ class Playback:
         self.request(Request(CHECKPOINT))
         self.count_steps_afresh()
 
-    def wait_until(self, condition: Callable[[], Answer]) -> Answer:
+    def wait_until(self, condition: Callable[[], Truthy]) -> Truthy:
         return self.port.wait_until(condition)
+
+    def mark(self, kind: str) -> None:
+        """A request that counts as no step."""
+        self._limit += 1
+        self.request(Request(kind))
 
     def count_steps_afresh(self) -> None:
         self._limit = len(self.requests) + self.max_steps
@@ -176,7 +182,6 @@ class Playback:
         if len(self.requests) >= self._limit:
             self.requests.append(Request(TOO_LONG))
             self._pause()
-        self._limit += request.kind in (WAIT, PASS)
         self.requests.append(request)
         try:
             stops = self.visit(request, sys._getframe(1))

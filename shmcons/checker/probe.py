@@ -8,7 +8,7 @@ The latest line that began in the stretch then serves as well, since no reply ha
 import sys
 from collections.abc import Hashable
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from shmcons.algorithms.places import is_machinery, is_standard, user_frames
 from shmcons.algorithms.sight.pictures import Sight
@@ -22,6 +22,12 @@ _MOST_LINES = 100  # in one stretch. An earlier line's picture is as true as a l
 Anchors = dict[int, int]  # by the index of a request: its number as an anchor
 
 
+class Line(NamedTuple):
+    key: Hashable
+    requests: int
+    """How many came before it."""
+
+
 class Probe(Playback):
     def __init__(
         self,
@@ -31,6 +37,7 @@ class Probe(Playback):
         sight: Sight,
         anchors: Anchors,
         new_anchor: int,
+        last_lines: dict[Hashable, Line],
     ) -> None:
         super().__init__(system, history, max_steps)
         self.key: Hashable = None
@@ -42,7 +49,8 @@ class Probe(Playback):
         self._known, self._new_anchor = len(history.requests), new_anchor
         self._made = set(history.requests[-1:])
         self._follows_lines, self._lines = False, 0
-        self._last_line: tuple[Hashable, int] | None = None
+        self._last_lines = last_lines
+        self._lines_seen: list[Line] = []
 
     def explore(self, follows_lines: bool) -> None:
         """Following lines is slow, and takes the place of any debugger for a moment."""
@@ -79,9 +87,10 @@ class Probe(Playback):
                 self.key = picture, self._fences_to_come(), request
             else:
                 self.is_hidden = True
-                if self._last_line is not None:
-                    line, requests_before = self._last_line
-                    self.key = line, index - requests_before, request
+                if lines := [line for line in self._lines_seen if line.requests <= index]:
+                    first, last = lines[0], lines[-1]
+                    self.key = last.key, index - last.requests, request
+                    self._last_lines[first.key] = Line(last.key, last.requests - first.requests)
                 if self.eye.drop_anchor(frame, self._new_anchor):
                     self.anchors[index] = self._new_anchor
         return True
@@ -92,9 +101,20 @@ class Probe(Playback):
         if event == "line" and self._lines < _MOST_LINES and self.eye is not None and not self.has_paused:
             self._lines += 1
             if picture := self.eye.picture(frame, is_calling=False):
-                self._last_line = (picture, self._fences_to_come()), len(self.requests)
+                self._note(Line((picture, self._fences_to_come()), len(self.requests)))
         return self._trace
 
+    def _note(self, line: Line) -> None:
+        """If an earlier probe went on from this line, we know the last line already, and take no more."""
+        self._lines_seen.append(line)
+        if last := self._last_lines.get(line.key):
+            self._lines_seen.append(Line(last.key, line.requests + last.requests))
+            self._lines = _MOST_LINES
+
     def _fences_to_come(self) -> Hashable:
-        frames = list(user_frames()) if self.fence_lines else []
-        return tuple((*line[1:], line.frame in frames) for line in self.fence_lines)
+        """Where a fence goes depends on offsets, which a picture may leave out."""
+        if not self.system.fences:
+            return None
+        frames = list(user_frames())
+        pending = ((*line[1:], line.frame in frames) for line in self.fence_lines)
+        return *pending, *(frame.f_lasti for frame in frames)

@@ -9,7 +9,7 @@ from typing import Protocol
 from shmcons.registers.port import Port, Proposer, Tap
 
 
-class Listener(Protocol):
+class Answerer(Protocol):
     def load(self, address: int) -> int: ...
     def store(self, address: int, word: int) -> object: ...
     def fence(self) -> object: ...
@@ -17,7 +17,7 @@ class Listener(Protocol):
 
 
 class RelayTap(Tap):
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Answerer) -> None:
         self.listener = listener
 
     def load(self, address: int) -> int:

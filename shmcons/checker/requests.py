@@ -4,16 +4,13 @@ from typing import Any, NamedTuple
 
 LOAD, STORE, FENCE, DRAW, ATOMIC, EVENT = "load", "store", "fence", "draw", "atomic", "event"
 CHECKPOINT = "checkpoint"
-WAIT, RETRY, PASS = (
-    "wait",
-    "retry",
-    "pass",
-)  # before a wait's first try, after one that fails, and after the last
+WAIT, RETRY, PASS = "wait", "retry", "pass"  # before a wait's first try, after one that fails, and at its end
+SURE_DRAW = "sure draw"  # of a number below 1
 RETURN, RAISE, TOO_LONG = "return", "raise", "too long"
 
 QUESTIONS = (LOAD, DRAW, ATOMIC)
 """The requests that get a reply."""
-MARKS = (CHECKPOINT, WAIT, RETRY, PASS)
+MARKS = (CHECKPOINT, WAIT, RETRY, PASS, SURE_DRAW)
 """They do nothing."""
 
 START, BUFFER, DRAIN, KILL = "start", "buffer", "drain", "kill"

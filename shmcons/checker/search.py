@@ -11,7 +11,8 @@ from shmcons.checker.flat.flags import NOTHING
 from shmcons.checker.folding import fold
 from shmcons.checker.graph import Graph
 from shmcons.checker.growth import explain_growth
-from shmcons.checker.liveness import Liveness
+from shmcons.checker.liveness import WAIT_FREE, Liveness
+from shmcons.checker.longest_call import longest_call
 from shmcons.checker.requests import ACCESSES, FENCE, RAISE
 from shmcons.checker.space import Move, Space, programs_of, result_of
 from shmcons.checker.system import Capped, Limits, System
@@ -154,11 +155,10 @@ class Search:
 
     def _check_liveness(self) -> None:
         """A cycle among the states so far is a real one, so this is worth doing after a cap too."""
-        liveness = Liveness(self.space)
-        if lasso := liveness.find_lasso():
+        if lasso := Liveness(self.space).find_lasso():
             self._fail(lasso.breach, lasso.state, lasso.moves)
-        elif not self.cap:
-            self.most_steps = liveness.most_steps
+        elif self.system.require == WAIT_FREE and not self.cap:
+            self.most_steps = longest_call(self.space, self._starts)
 
     def _fail(self, breach: Breach, state: int, afterwards: Iterable[Move] = ()) -> None:
         states, moves = self.space.states, []

@@ -14,7 +14,7 @@ HOLDS, INCOMPLETE, VIOLATED = "holds", "incomplete", "violated"
 
 
 @dataclass(frozen=True)
-class Finding:
+class Ruling:
     verdict: str
     reason: str | None
     search: Search
@@ -31,7 +31,7 @@ def examine(
     limits: Limits,
     on_states: Callable[[int], object] | None = None,
     graph: Graph | None = None,
-) -> Finding:
+) -> Ruling:
     """`graph` may be that of an earlier search, which differed only in its memory model.
 
     Where processes repeat, what the laps leave unjudged is judged first, on a single pass.
@@ -57,7 +57,7 @@ def examine(
 
 def _search(
     system: System, limits: Limits, on_states: Callable[[int], object] | None, graph: Graph | None
-) -> Finding:
+) -> Ruling:
     setup = system.setup
     wanted = setup.algorithm.sometimes if isinstance(setup.algorithm, Judged) and not system.forever else {}
     unseen = dict(wanted)
@@ -71,7 +71,7 @@ def _search(
     search.run(graph, on_states)
     sometimes = {name: name not in unseen for name in wanted}
     verdict, reason = _verdict(search, list(unseen))
-    return Finding(verdict, reason, search, search.states, search.cut_off, _checked(search), sometimes)
+    return Ruling(verdict, reason, search, search.states, search.cut_off, _checked(search), sometimes)
 
 
 def _verdict(search: Search, unseen: list[str]) -> tuple[str, str | None]:

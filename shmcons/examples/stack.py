@@ -1,7 +1,5 @@
 """Treiber's lock-free stack, and the ABA problem."""
 
-from functools import partial
-
 import shmcons
 from shmcons import AlgorithmPort, Layout
 
@@ -9,8 +7,8 @@ NODES = 2  # they are known by their numbers, from 1, so that 0 is no node
 
 
 class SequentialStack:
-    def __init__(self, nodes: int) -> None:
-        self.items = list(range(1, nodes + 1))
+    def __init__(self) -> None:
+        self.items = list(range(1, NODES + 1))
 
     def push(self, node: int) -> None:
         self.items.append(node)
@@ -26,7 +24,7 @@ class TreiberStack(shmcons.Algorithm):
     round, but not within one pass of every process.
     """
 
-    spec = partial(SequentialStack, NODES)
+    spec = SequentialStack
     atomics = True
     survives = ("kill", "stop")
 

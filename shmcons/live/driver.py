@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from shmcons.algorithms.events import ENTER
-from shmcons.algorithms.port import Answer
+from shmcons.algorithms.port import Truthy
 from shmcons.errors import IncompleteError
 from shmcons.live import atomics
 from shmcons.live.scoreboard import NOTES
@@ -32,7 +32,7 @@ class RealDriver:
         self._notes_at, self._classes = notes, classes
         self._notes: mmap.mmap | None = None
 
-    def wait_until(self, condition: Callable[[], Answer]) -> Answer:
+    def wait_until(self, condition: Callable[[], Truthy]) -> Truthy:
         tracer, may_spin = self._tracer, self._tracer.may_spin
         tracer.watch_for_spins(False)
         tracer.moved_on()

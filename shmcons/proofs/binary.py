@@ -46,7 +46,7 @@ CHECKS = (
     full("gossip", 2, "1 round", GossipRounds, rounds=1, restarts=ANY),
     full("gossip", 2, "rumours, 2 levels of 2", RumourMill, levels=2, cells=2, priorities=1, restarts=ANY),
     full("gossip", 3, "rumours, 2 levels of 1", RumourMill, levels=2, cells=1, priorities=1, restarts=ANY),
-    full("gossip", 3, "1 round", GossipRounds, rounds=1, restarts=1),
+    full("gossip", 3, "1 round", GossipRounds, rounds=1, restarts=ANY),
     quick("race", 2, "8 rounds", BoundedRace, rounds=8, restarts=ANY),
     full("race", 3, "4 rounds", BoundedRace, rounds=4, restarts=ANY),
     quick("coin", 2, "1 toss", Voting, batches=0),

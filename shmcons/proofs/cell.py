@@ -72,6 +72,7 @@ CHECKS: tuple[Check, ...] = (
         priorities=2,
     ),
     full("cell", 3, "3 versions", CellPrograms, programs=("0", "01", "2g"), shows=[_OVERTAKEN], narrowest=1),
+    full("cell", 3, "3 racing writers", CellPrograms, programs=("0", "0", "0"), shows=_EITHER, rounds=3),
     quick("cell-race", 2, "2 candidates", SeatRace, candidates=(0, 1)),
     full("cell-race", 3, "2 candidates", SeatRace, candidates=(0, 1, 1)),
     full("cell-race", 3, "3 candidates", SeatRace, candidates=(0, 1, 2)),

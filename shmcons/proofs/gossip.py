@@ -115,6 +115,7 @@ class GossipRounds(Rounds):
 
     def __init__(self, procs: int, layout: Layout, rounds: int, race_rounds: int = 0) -> None:
         super().__init__(procs, layout, race_rounds)
+        self.folded = rounds < 2  # the histories of several rounds are too many to unfold
         self.protocol = Gossip(
             layout, _constants(rounds=rounds, tiers=0, arity=2), lambda ending: self.backup
         )
@@ -129,7 +130,7 @@ class ManyValues(Part):
     atomics = True
 
     def __init__(self, procs: int, layout: Layout, rounds: int, values: int = 3) -> None:
-        self.values = values
+        self.values, self.folded = values, rounds == 0
         self.constants = _constants(rounds=rounds, tiers=0, arity=2, values=values)
         self.lay_out(layout, None)
         last_race = layout.words - 1

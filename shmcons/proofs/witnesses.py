@@ -12,8 +12,8 @@ from shmcons.protocols.binary.cells import ONE, UNDECIDED, ZERO
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
 
-Cell = tuple[int, int]  # level, index
-Script = tuple[Cell, ...]
+CountingCell = tuple[int, int]  # level, index
+Script = tuple[CountingCell, ...]
 
 
 class Count(Part):
@@ -73,7 +73,7 @@ class Wide(Count):
         share = [(0, index) for index in range(inputs) if index * procs // inputs == seat]
         return *share, *self.cone(wiring.depth, seat * wiring.width // procs)
 
-    def cone(self, level: int, index: int) -> list[Cell]:
+    def cone(self, level: int, index: int) -> list[CountingCell]:
         """The cells above the inputs that feed this one, and then itself."""
         if level == 1:
             return [(level, index)]

@@ -43,10 +43,11 @@ def restore_handler():
 
 @pytest.mark.parametrize("kind", [TimeoutError, SystemExit])
 @pytest.mark.parametrize("method", ["process", "holds", "spec"])
-def test_a_handlers_error_is_not_the_algorithms(method, kind, restore_handler):
+@pytest.mark.parametrize("tool", [shmcons.simulate, shmcons.check])
+def test_a_handlers_error_is_not_the_algorithms(tool, method, kind, restore_handler):
     def handler(number, frame):
         raise kind("from the handler")
 
     signal.signal(signal.SIGUSR1, handler)
     with pytest.raises(kind, match=r"^from the handler$"):
-        shmcons.simulate(protocol=interrupted_in(method), procs=2)
+        tool(protocol=interrupted_in(method), procs=2)

@@ -144,8 +144,8 @@ def test_folding_merges_histories_that_are_forgotten():
         listing = [("store", 0, 1), ("store", 0, 2)], [("load", 0, 0)] * 6
         return search_blindly(listing, "sc", folded)[1]
 
-    # Three places for the writer, times six for the reader, plus the 1 + 2 + 3 ways for the reader to end.
-    assert states(folded=True) == 24 < states(folded=False)
+    # The reader remembers only whether it has seen a store. By the writer's place: its places, and its ends.
+    assert states(folded=True) == (6 + 1) + (11 + 2) + (11 + 3) < states(folded=False)
 
 
 @given(listings, memories, st.integers(0, 1), st.data())
@@ -229,8 +229,22 @@ def test_a_loop_that_can_end_is_complete(memory):
 
 @pytest.mark.parametrize("memory", ["sc", "tso", "c11"])
 def test_a_program_with_no_bound_is_never_complete(memory):
-    found = shmcons.explore([count_for_ever], 1, memory, max_states=200)
-    assert (found.complete, found.cap) == (False, "there are more than 200 states")
+    found = shmcons.explore([count_for_ever], 1, memory, max_states=900)
+    assert (found.complete, found.cap) == (False, "there are more than 900 states")
+    assert "the register WORD[0] has held" in found.spin
+
+
+def test_a_search_that_is_only_large_blames_no_loop():
+    assert shmcons.check(shmcons.examples.Bakery, 4, max_states=5_000).spin is None
+
+
+def test_a_draw_with_one_result_is_no_choice_and_no_way_to_hang():
+    def find_another(port):
+        while port.below(1) == 0:
+            pass
+
+    assert shmcons.explore([lambda port: port.below(1)], 0).outcomes == {((0,), ())}
+    assert "stuck" in [step.kind for step in shmcons.explore([find_another], 0).trace]
 
 
 def test_an_incomplete_search_keeps_the_outcomes_that_it_found_and_names_what_grows():

@@ -4,14 +4,14 @@ from shmcons.checker.flat.ints cimport Ints
 from shmcons.checker.flat.rows cimport Rows
 from shmcons.checker.flat.states cimport States
 
-cdef long _NOTHING, _ENDED, _UNKNOWN, _PROGRESS, _CAN_STEP, _CAN_DRAIN, _STEPS, _DRAINS, _UNOWED
+cdef long _NOTHING, _ENDED, _UNKNOWN, _PROGRESS, _CAN_STEP, _CAN_DRAIN, _STEPS, _DRAINS
 
 
 @cython.final
 cdef class Circuits:
     cdef States states
-    cdef readonly long count, component_count
-    cdef readonly Ints first_edges, targets, moves, banned, components, members
+    cdef readonly long count, left_out, component_count
+    cdef readonly Ints first_edges, targets, moves, banned, components, members, ahead
 
     @cython.locals(index=long)
     cdef int add_edges(self, long state) except -1

@@ -11,14 +11,14 @@ from shmcons.checker.flat.states import States
 # Under names of this module, which compile to C integers.
 _NOTHING, _ENDED, _UNKNOWN, _PROGRESS = flags.NOTHING, flags.ENDED, flags.UNKNOWN, flags.PROGRESS
 _CAN_STEP, _CAN_DRAIN = flags.CAN_STEP, flags.CAN_DRAIN
-_STEPS, _DRAINS, _UNOWED = flags.STEPS, flags.DRAINS, flags.UNOWED
+_STEPS, _DRAINS = flags.STEPS, flags.DRAINS
 
 
 class Circuits:
-    """Sets of seats are bit masks. It has only the moves that a scheduler owes, and so no faults."""
+    """Sets of seats are bit masks. It has no move with any of the flags that are `left_out`."""
 
-    def __init__(self, states: States) -> None:
-        self.states, self.count = states, states.rows.count
+    def __init__(self, states: States, left_out: int) -> None:
+        self.states, self.count, self.left_out = states, states.rows.count, left_out
         self.first_edges, self.targets, self.moves = Ints(1), Ints(), Ints()
         for state in range(self.count):
             if state < states.expanded:
@@ -30,12 +30,14 @@ class Circuits:
         self.members = Ints()
         """The states, in the order of their components."""
         self.component_count = 0
+        self.ahead = Ints()
+        """By component, after `longest_call`: the most steps that are left of the call."""
 
     def add_edges(self, state: int) -> int:
         states = self.states
         states.expand(state)
         for index in range(states.found_moves.length):
-            if not states.move_flags.at[states.found_moves.at[index]] & _UNOWED:
+            if not states.move_flags.at[states.found_moves.at[index]] & self.left_out:
                 self.targets.push(states.number_found(state, index))
                 self.moves.push(states.found_moves.at[index])
         return 0
@@ -160,7 +162,8 @@ class Circuits:
 
         By move, `leading` has the steps before it calls or returns, or all of them; `trailing` has the rest.
         """
-        ahead, most = Ints(self.component_count), 0
+        self.ahead = ahead = Ints(self.component_count)
+        most = 0
         for index in range(self.count):
             state = self.members.at[index]
             component = self.components.at[state]

@@ -8,7 +8,7 @@ from shmcons.algorithms.events import LAP
 from shmcons.checker.graph import Graph, Node
 from shmcons.checker.models.base import REPEATS, Buffer, Effect, MemoryModel, Offer
 from shmcons.checker.models.forgetting import forget_before, tidied
-from shmcons.checker.models.views import Machine, Store, Thread
+from shmcons.checker.models.views import Message, Thread, ViewMachine
 from shmcons.checker.requests import ATOMIC, EVENT, FENCE, LOAD, MARKS, RETURN, STORE, Action, Request
 from shmcons.checker.system import System
 from shmcons.registers.updates import COMPARE_AND_SWAP
@@ -17,9 +17,9 @@ _ACQUIRING, _RELEASING = ("acquire", "acq_rel"), ("release", "acq_rel")
 
 
 class _Outcome(NamedTuple):
-    machine: Machine
+    machine: ViewMachine
     action: Action
-    met: Store | None = None
+    met: Message | None = None
     """The store that it loads, or that it puts its own after."""
     lags: bool = False
     """Whether a later one is there already."""
@@ -30,13 +30,13 @@ class C11(MemoryModel):
     def __init__(self, system: System, graph: Graph) -> None:
         super().__init__(system, graph)
         self.cells = 1
-        self._start = Machine((), (Thread(),) * system.setup.procs)
+        self._start = ViewMachine((), (Thread(),) * system.setup.procs)
 
-    def initial(self, cell: int) -> Machine:
+    def initial(self, cell: int) -> ViewMachine:
         return self._start
 
     def word(self, read: Callable[[int], Any], address: int) -> int:
-        history: Sequence[Store] = read(0).history(address)
+        history: Sequence[Message] = read(0).history(address)
         return history[-1].word if history else self.initial_words.get(address, 0)
 
     def words(self, cells: Sequence[Any]) -> tuple[int, ...]:
@@ -48,7 +48,7 @@ class C11(MemoryModel):
 
     def older_stores(self, steps: Sequence[tuple[int, Effect]]) -> dict[int, int | None]:
         """The search forgets which step made a store. So we find a way through again, and keep that."""
-        unvisited: list[tuple[int, Machine, dict[int, int | None]]] = [(0, self._start, {})]
+        unvisited: list[tuple[int, ViewMachine, dict[int, int | None]]] = [(0, self._start, {})]
         seen = set()
         while True:
             index, machine, older = unvisited.pop()
@@ -63,7 +63,7 @@ class C11(MemoryModel):
                     more = {index: outcome.met.origin} if outcome.met and outcome.lags else {}
                     unvisited.append((index + 1, outcome.machine, older | more))
 
-    def _effects(self, seat: int, node: Node, before: Machine) -> Iterator[Effect]:
+    def _effects(self, seat: int, node: Node, before: ViewMachine) -> Iterator[Effect]:
         for machine, action, met, lags, stored in self._outcomes(before, seat, node.request):
             reply = met.word if met and node.kind != STORE else None
             if not self.system.restarts and self._has_only_to_return(self.graph.after(node, reply)):
@@ -76,13 +76,13 @@ class C11(MemoryModel):
             yield Effect(action, (), reply, (0, machine), lags_at, changes, node.request)
 
     def _outcomes(
-        self, machine: Machine, seat: int, request: Request, origin: int | None = None
+        self, machine: ViewMachine, seat: int, request: Request, origin: int | None = None
     ) -> Iterator[_Outcome]:
         kind, address, value, order = request
         if kind == FENCE:
             yield from (_Outcome(each, (FENCE, None, None)) for each in machine.fence(seat))
             return
-        history = machine.history(address) or (Store(self.initial_words.get(address, 0)),)
+        history = machine.history(address) or (Message(self.initial_words.get(address, 0)),)
         machine, order = machine.with_history(address, history), value.order if kind == ATOMIC else order
         for place in machine.places_to_load(seat, address):
             met, after = history[place], machine
@@ -92,12 +92,12 @@ class C11(MemoryModel):
             if stored is not None:
                 if not machine.has_room_after(address, place):
                     continue
-                new = Store(stored, is_glued=kind == ATOMIC, origin=origin)
+                new = Message(stored, is_glued=kind == ATOMIC, origin=origin)
                 after = after.store(seat, address, place, new, releases=order in _RELEASING)
             shown = {LOAD: met.word, STORE: value, ATOMIC: (value, met.word)}[kind]
             yield _Outcome(after, (kind, address, shown), met, place + 1 < len(history), stored)
 
-    def _bounded(self, machine: Machine, node: Node, word: int) -> Machine:
+    def _bounded(self, machine: ViewMachine, node: Node, word: int) -> ViewMachine:
         """A loop can store for ever while another thread stands still. That one then misses the oldest."""
         repeats = [place for place, store in enumerate(machine.history(node.operand)) if store.word == word]
         if len(repeats) <= REPEATS or not self.graph.is_in_a_loop(node):

@@ -36,7 +36,7 @@ def without(view: Viewfront, *addresses: int) -> Viewfront:
     return tuple(pair for pair in view if pair[0] not in addresses)
 
 
-class Store(NamedTuple):
+class Message(NamedTuple):
     word: int
     view: Viewfront = ()
     is_glued: bool = False
@@ -59,21 +59,21 @@ class Thread(NamedTuple):
     has_ended: bool = False
 
 
-class Machine(NamedTuple):
-    histories: tuple[tuple[int, tuple[Store, ...]], ...]
+class ViewMachine(NamedTuple):
+    histories: tuple[tuple[int, tuple[Message, ...]], ...]
     """By address, in order."""
     threads: tuple[Thread, ...]
     fences: tuple[Viewfront, ...] = ((),)
     """For each: what it and all before it had seen. The first stands for the start."""
 
-    def history(self, address: int) -> tuple[Store, ...]:
+    def history(self, address: int) -> tuple[Message, ...]:
         return next((history for each, history in self.histories if each == address), ())
 
-    def with_history(self, address: int, history: Sequence[Store]) -> "Machine":
+    def with_history(self, address: int, history: Sequence[Message]) -> "ViewMachine":
         histories = {**dict(self.histories), address: tuple(history)}
         return self._replace(histories=tuple(sorted(histories.items())))
 
-    def with_thread(self, seat: int, thread: Thread) -> "Machine":
+    def with_thread(self, seat: int, thread: Thread) -> "ViewMachine":
         return self._replace(threads=(*self.threads[:seat], thread, *self.threads[seat + 1 :]))
 
     def places_to_load(self, seat: int, address: int) -> range:
@@ -84,7 +84,7 @@ class Machine(NamedTuple):
         history = self.history(address)
         return place + 1 == len(history) or not history[place + 1].is_glued
 
-    def load(self, seat: int, address: int, place: int, acquires: bool) -> "Machine":
+    def load(self, seat: int, address: int, place: int, acquires: bool) -> "ViewMachine":
         history, thread = list(self.history(address)), self.threads[seat]
         store, here = history[place], ((address, place),)
         seen = join(thread.seen, here, store.view if acquires else ())
@@ -92,7 +92,7 @@ class Machine(NamedTuple):
         thread = thread._replace(seen=seen, loaded=join(thread.loaded, here, store.view))
         return self.with_history(address, history).with_thread(seat, thread)
 
-    def store(self, seat: int, address: int, after: int, new: Store, releases: bool) -> "Machine":
+    def store(self, seat: int, address: int, after: int, new: Message, releases: bool) -> "ViewMachine":
         """`new` goes right after the place `after`."""
         places = [place + (place > after) for place in range(len(self.history(address)))]
         machine = self.renumbered(address, places) if after + 1 < len(places) else self
@@ -113,7 +113,7 @@ class Machine(NamedTuple):
         history = (*history[: after + 1], new, *history[after + 1 :])
         return machine.with_history(address, history).with_thread(seat, thread)
 
-    def fence(self, seat: int) -> Iterator["Machine"]:
+    def fence(self, seat: int) -> Iterator["ViewMachine"]:
         """It need go early only before a fence that caused it. Otherwise another run has it first."""
         loaded = self.threads[seat].loaded
         yield self._fence_after(seat, len(self.fences) - 1)
@@ -129,7 +129,7 @@ class Machine(NamedTuple):
             earlier += [store.read_after for store in history[:place]]
         return max(earlier)
 
-    def _fence_after(self, seat: int, after: int) -> "Machine":
+    def _fence_after(self, seat: int, after: int) -> "ViewMachine":
         machine, known = self, join(without(self.threads[seat].loaded, FENCED, CAUSED), self.fences[after])
         if after + 1 < len(self.fences):  # all that follows a later fence now follows this one too
             machine = self.renumbered(FENCED, [place + (place > after) for place in range(len(self.fences))])
@@ -141,7 +141,7 @@ class Machine(NamedTuple):
         machine = machine._replace(fences=(*self.fences[: after + 1], known, *later))
         return machine.with_thread(seat, Thread(seen, seen, seen))
 
-    def renumbered(self, address: int, places: Sequence[int]) -> "Machine":
+    def renumbered(self, address: int, places: Sequence[int]) -> "ViewMachine":
         """Wherever a place in this history is named, name `places[place]` instead."""
         keys = (FENCED, CAUSED) if address == FENCED else (address,)
         machine = self.mapped(lambda view: _renumbered(view, keys, tuple(places)))
@@ -153,7 +153,7 @@ class Machine(NamedTuple):
             )
         )
 
-    def mapped(self, change: Callable[[Viewfront], Viewfront]) -> "Machine":
+    def mapped(self, change: Callable[[Viewfront], Viewfront]) -> "ViewMachine":
         threads = tuple(
             Thread(
                 change(seen),
@@ -167,9 +167,9 @@ class Machine(NamedTuple):
         machine = self._with_stores(
             lambda store: store._replace(view=change(store.view)) if store.view else store
         )
-        return Machine(machine.histories, threads, tuple(map(change, self.fences)))
+        return ViewMachine(machine.histories, threads, tuple(map(change, self.fences)))
 
-    def _with_stores(self, change: Callable[[Store], Store]) -> "Machine":
+    def _with_stores(self, change: Callable[[Message], Message]) -> "ViewMachine":
         histories = tuple((address, tuple(map(change, history))) for address, history in self.histories)
         return self._replace(histories=histories)
 

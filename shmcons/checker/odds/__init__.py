@@ -1,1 +1,1 @@
-"""Exact probabilities under sequential consistency, against each kind of scheduler (docs/odds.md)."""
+"""Exact probabilities under sequential consistency, against each kind of scheduler (docs/checking.md)."""

@@ -11,20 +11,20 @@ from math import gcd, lcm
 from typing import Any
 
 from shmcons.checker.odds.chances import Chance, Game, State
-from shmcons.checker.odds.solver import Action, Process
+from shmcons.checker.odds.solver import DecisionProcess, Outcomes
 from shmcons.checker.requests import CUT_OFF
 from shmcons.checker.system import Capped
 
 HAS_EVENT, LACKS_EVENT, IS_CUT_OFF, START = range(1, 5)  # the first states; 0 is left out, since it is false
 
-Belief = tuple[tuple[State, int], ...]  # each state, with a weight in lowest terms
+Posterior = tuple[tuple[State, int], ...]  # each state, with a weight in lowest terms
 
 
 class Strong:
     def __init__(self, game: Game, event: Callable[[tuple[Any, ...]], object]) -> None:
         self.game, self._event = game, event
         self.numbers: dict[Any, int] = {}
-        self.process: Process = [[] for _ in range(START + 1)]
+        self.process: DecisionProcess = [[] for _ in range(START + 1)]
         self.seats: list[list[int]] = [[-1] for _ in self.process]
         """For each state, the seat of each of its actions."""
         self.size = 0
@@ -49,7 +49,7 @@ class Strong:
     def step(self, knowledge: Any, seat: int) -> Iterable[tuple[Chance, State]]:
         return self.game.step(knowledge, seat)
 
-    def spread(self, outcomes: Iterable[tuple[Chance, State]]) -> Action:
+    def spread(self, outcomes: Iterable[tuple[Chance, State]]) -> Outcomes:
         return [
             (chance, self.numbers.get(state) or self._ending(state) or self._add(state, 1))
             for chance, state in outcomes
@@ -85,18 +85,18 @@ class Strong:
 
 
 class ValueOblivious(Strong):
-    def example(self, knowledge: Belief) -> State:
+    def example(self, knowledge: Posterior) -> State:
         return knowledge[0][0]
 
-    def step(self, knowledge: Belief, seat: int) -> Iterable[tuple[Chance, State]]:
+    def step(self, knowledge: Posterior, seat: int) -> Iterable[tuple[Chance, State]]:
         total = sum(weight for _, weight in knowledge)
         for state, weight in knowledge:
             for chance, following in self.game.step(state, seat):
                 yield chance * Fraction(weight, total), following
 
-    def spread(self, outcomes: Iterable[tuple[Chance, State]]) -> Action:
+    def spread(self, outcomes: Iterable[tuple[Chance, State]]) -> Outcomes:
         by_sight: dict[Hashable, dict[State, Chance]] = defaultdict(lambda: defaultdict(int))
-        action: Action = []
+        action: Outcomes = []
         for chance, state in outcomes:
             if ending := self._ending(state):
                 action.append((chance, ending))
@@ -120,7 +120,7 @@ class ValueOblivious(Strong):
         return tuple(node and (node.kind, node.operand) for node in nodes)
 
 
-def _in_lowest_terms(chances: dict[State, Chance]) -> Belief:
+def _in_lowest_terms(chances: dict[State, Chance]) -> Posterior:
     scale = lcm(*(chance.denominator for chance in chances.values()))
     weights = {state: chance.numerator * (scale // chance.denominator) for state, chance in chances.items()}
     common = gcd(*weights.values())

@@ -24,6 +24,7 @@ from shmcons.checker.requests import (
     RETRY,
     RETURN,
     STORE,
+    SURE_DRAW,
     TOO_LONG,
     WAIT,
 )
@@ -169,7 +170,7 @@ class Game:
                 return Stance(node, trying)
             if node.kind in (WAIT, RETRY):
                 trying = Try(following)
-            elif node.kind in (PASS, EVENT):
+            elif node.kind in (PASS, EVENT, SURE_DRAW):
                 trying = None
             node = following
         return Stance(node, trying if node.kind in ACCESSES else None)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 _REWARD = -1  # in an equation, in place of a state
 
 
-class Row(NamedTuple):
+class Option(NamedTuple):
     """An action."""
 
     reward: int
@@ -19,7 +19,7 @@ class Row(NamedTuple):
         return sum((chance * values[target] for chance, target in self.outcomes), Fraction(self.reward))
 
 
-def best_policy(actions: list[list[Row]], best: Callable[..., Any]) -> tuple[list[Fraction], list[int]]:
+def best_policy(actions: list[list[Option]], best: Callable[..., Any]) -> tuple[list[Fraction], list[int]]:
     """Each state's value, and the index of an action that attains it. `best` is min or max."""
     policy = [0] * len(actions)
     while True:
@@ -33,7 +33,7 @@ def best_policy(actions: list[list[Row]], best: Callable[..., Any]) -> tuple[lis
         policy = improved
 
 
-def _evaluate(rows: list[Row]) -> list[Fraction]:
+def _evaluate(rows: list[Option]) -> list[Fraction]:
     """Gaussian elimination: give each state's value in terms of later states, and then go back."""
     equations: list[dict[int, Fraction]] = []
     for state, row in enumerate(rows):

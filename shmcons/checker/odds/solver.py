@@ -19,11 +19,11 @@ from scipy.sparse import csr_array, identity
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-from shmcons.checker.odds.exact import Row, best_policy
+from shmcons.checker.odds.exact import Option, best_policy
 from shmcons.checker.system import Capped
 
-Action = list[tuple[Fraction | int, int]]  # each chance, and the state that it leads to
-Process = list[list[Action]]  # each state's actions; a state with none is an end
+Outcomes = list[tuple[Fraction | int, int]]  # each chance, and the state that it leads to
+DecisionProcess = list[list[Outcomes]]  # each state's actions; a state with none is an end
 
 MAX_ERROR = 1e-9
 
@@ -45,8 +45,8 @@ class Solution(NamedTuple):
     """From a state to the index of an action that attains the value."""
 
 
-class Solver:
-    def __init__(self, process: Process) -> None:
+class BellmanSolver:
+    def __init__(self, process: DecisionProcess) -> None:
         self.process = process
         counts = np.array([len(actions) for actions in process])
         self.first_action = np.concatenate(([0], np.cumsum(counts)))
@@ -115,16 +115,16 @@ class Solver:
 
         return Solution(value, error, choice)
 
-    def _exact_rows(self, goal: int | None, cost: int) -> list[list[Row]]:
+    def _exact_rows(self, goal: int | None, cost: int) -> list[list[Option]]:
         """For each state of the quotient, its actions."""
         quotient, merged = self._quotient, self.merged.tolist()
-        rows: list[list[Row]] = [[] for _ in quotient.first[1:]]
+        rows: list[list[Option]] = [[] for _ in quotient.first[1:]]
         for state, origin in zip(quotient.owners, quotient.origin, strict=True):
             if origin < 0:
-                rows[state].append(Row(int(goal is not None and state == merged[goal]), []))
+                rows[state].append(Option(int(goal is not None and state == merged[goal]), []))
             else:
                 rows[state].append(
-                    Row(cost, [(chance, merged[target]) for chance, target in self.actions[origin]])
+                    Option(cost, [(chance, merged[target]) for chance, target in self.actions[origin]])
                 )
         return rows
 
@@ -242,7 +242,7 @@ def _with_c_indices(matrix: Any) -> Any:
     return matrix
 
 
-def _expected(action: Action, values: Sequence[Any]) -> Any:
+def _expected(action: Outcomes, values: Sequence[Any]) -> Any:
     return (
         values[action[0][1]]
         if len(action) == 1

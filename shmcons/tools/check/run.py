@@ -12,7 +12,7 @@ from shmcons.checker.graph import Graph
 from shmcons.checker.liveness import check_property
 from shmcons.checker.models import check_model
 from shmcons.checker.system import DEFAULT_LIMITS, Capped, Limits, System, checked_limits
-from shmcons.checker.verdict import HOLDS, VIOLATED, Finding, examine
+from shmcons.checker.verdict import HOLDS, VIOLATED, Ruling, examine
 from shmcons.proofs.catalogue import choose_checks
 from shmcons.proofs.checks import ANY, Check
 from shmcons.render.viewable import Viewable
@@ -159,7 +159,7 @@ def _run(
 
 
 def _find_fences(
-    system: System, limits: Limits, found: Finding
+    system: System, limits: Limits, found: Ruling
 ) -> tuple[list[dict[str, Any]] | None, str | None]:
     """The places, and the reason for the verdict. If there are no places, the reason also says why."""
     if found.verdict != VIOLATED:

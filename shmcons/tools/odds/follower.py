@@ -31,7 +31,7 @@ class Worst(Listening):
         return self._hear
 
     def _hear(self, seat: int, kind: str, operand: int, value: Any) -> None:
-        if kind == DRAW:
+        if kind == DRAW and operand > 1:
             self._draws[seat].append(value)
 
     def pick(self) -> int:
@@ -68,9 +68,7 @@ class Worst(Listening):
     def _after_draws(self, node: Node, seat: int) -> Node:
         while node.kind not in (*ACCESSES, RETURN):
             draw = self._draws[seat].popleft() if node.kind == DRAW else None
-            if (
-                draw is not None and node.value is not None
-            ):  # the simulator draws a flip below its denominator
-                draw = int(draw < node.value[0])
+            if draw is not None and node.value is not None:
+                draw = int(draw < node.value[0])  # the simulator draws a flip below its denominator
             node = self._game.graph.after(node, draw)
         return node

@@ -13,7 +13,7 @@ from shmcons.catalogue.setups import Protocol
 from shmcons.checker.growth import explain_growth
 from shmcons.checker.odds.adversaries import HAS_EVENT, IS_CUT_OFF, START, Strong, ValueOblivious
 from shmcons.checker.odds.chances import Game
-from shmcons.checker.odds.solver import Solver
+from shmcons.checker.odds.solver import BellmanSolver
 from shmcons.checker.system import DEFAULT_LIMITS, MAX_PROCS, Capped, Program, System, checked_limits
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.runs.inputs import is_pattern
@@ -31,7 +31,7 @@ Figure = Fraction | float | None
 
 @dataclass(frozen=True)
 class Odds:
-    """docs/odds.md describes the fields."""
+    """docs/checking.md describes the fields."""
 
     protocol: str
     procs: int
@@ -100,7 +100,7 @@ def odds(
 
 
 def _solve(found: Strong, cast: tuple[str, list[Any]]) -> dict[str, Any]:
-    solver = Solver(found.process)
+    solver = BellmanSolver(found.process)
     least, most = (solver.probability(START, HAS_EVENT, best) for best in (min, max))
     steps = solver.most_actions(START)
     cut_off = solver.probability(START, IS_CUT_OFF, max) if IS_CUT_OFF in solver.target else None
