@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -21,6 +22,15 @@ def test_the_benchmark_times_a_solo_decision_against_the_bare_loop(tmp_path):
     (size,) = json.loads((tmp_path / "out.json").read_text())["solo"]
     assert f"n = 8: {size['steps']:,} accesses" in screen
     assert list(size["figures"]["against_bare"]) == ["p10", "median", "p90"]
+
+
+def test_a_lock_is_checked_beside_spin(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from benchmarks import checker
+
+    checker.render(results := checker.measure(2, {"TtasLock": 2}))
+    assert results["TtasLock"]["ours"]["states"] > 10 and "TtasLock" in capsys.readouterr().out
+    assert len(checker.ratios(results)) == bool(shutil.which("spin"))
 
 
 def test_the_evidence_script_redraws_every_table_and_picture(tmp_path):
