@@ -1,28 +1,44 @@
-"""Each example has its textbook verdict, in every tool."""
+"""Each example has its textbook verdict, which the manual's table gives, in every tool."""
+
+import re
+from typing import NamedTuple
 
 import pytest
+from support import ROOT
 
 import shmcons
 from shmcons import examples
 
-# Under SC and under TSO, for two processes unless it says otherwise.
-BROKEN = {
-    "PetersonWithoutFence": (None, "mutex"),
-    "DekkerWithoutTurns": ("deadlock", "deadlock"),
-    "BakeryWithoutChoosing": ("mutex", "mutex"),
-    "FastLockWithoutWaiting": ("mutex", "mutex"),
-    "TicketLockByLoadAndStore": ("mutex", "mutex"),
-    "McsLockWithoutWaiting": ("deadlock", "deadlock"),
-    "SplitterDoorFirst": ("property", "property"),
-    "MoirAndersonWithoutFences": (None, "property"),
-    "SnapshotSingleCollect": ("linearizability", "linearizability", 3),
-    "MaxRegisterSwitchFirst": ("linearizability", "linearizability"),
-    "SeqlockWithoutRecheck": ("linearizability", "linearizability"),
-    "RingBufferTailFirst": ("linearizability", "linearizability"),
-    "TreiberStackWithoutCount": ("linearizability", "linearizability"),
-    "CasConsensusByLoadAndStore": ("property", "property"),
-}
+
+class Row(NamedTuple):
+    procs: int
+    progress: str
+    broken: dict[str, str | None]
+
+
+def read_table():
+    rows = re.findall(r"^\| `([A-Z]\w+)` \|(.*)\|$", (ROOT / "docs/own-protocol.md").read_text(), re.M)
+    for name, cells in rows:
+        if name in examples.__all__:
+            about, progress, *verdicts = map(str.strip, cells.split("|"))
+            broken = [None if verdict == "holds" else verdict for verdict in verdicts]
+            yield (
+                name,
+                Row(3 if "3 processes" in about else 2, progress, dict(zip(MEMORIES, broken, strict=True))),
+            )
+
+
+MEMORIES = "sc", "tso", "c11"
+TABLE = dict(read_table())
+BROKEN = {name: row for name, row in TABLE.items() if not row.progress}
 SOUND = [getattr(examples, name) for name in examples.__all__ if name not in BROKEN]
+# For each progress property: the weakest ones that it does not imply.
+BEYOND = {
+    "wait-free": [],
+    "lock-free": ["starvation-free"],
+    "starvation-free": ["obstruction-free"],
+    "deadlock-free": ["obstruction-free", "starvation-free"],
+}
 
 
 def most(example, limit):
@@ -33,20 +49,35 @@ def test_every_example_has_a_twin():
     assert {getattr(examples, name).__base__ for name in BROKEN} == set(SOUND)
 
 
+@pytest.mark.parametrize("name", examples.__all__)
+def test_the_manuals_table_has_each_verdict(name):
+    for memory, broken in TABLE[name].broken.items():
+        found = shmcons.check(getattr(examples, name), TABLE[name].procs, memory=memory)
+        assert (found.verdict, found.broken) == ("violated" if broken else "holds", broken), memory
+
+
+@pytest.mark.parametrize("example", SOUND)
+def test_the_manuals_table_has_the_strongest_progress(example):
+    progress = TABLE[example.__name__].progress
+    assert shmcons.check(example, memory="sc", require=progress).verdict == "holds"
+    for stronger in BEYOND[progress]:
+        assert shmcons.check(example, memory="sc", require=stronger, max_states=30_000).broken == stronger
+
+
+def test_the_fast_lock_breaks_under_c11_once_processes_come_back():
+    assert shmcons.check(examples.FastLock, memory="c11", forever=True).broken == "mutex"
+
+
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 @pytest.mark.parametrize("example", SOUND)
-def test_an_example_holds(example, memory):
-    for procs in {2, most(example, 3)}:
-        found = shmcons.check(example, procs=procs, memory=memory)
-        assert (found.verdict, found.broken, found.counterexample, found.cut_off) == ("holds", None, None, 0)
+def test_an_example_holds_for_three(example, memory):
+    found = shmcons.check(example, procs=most(example, 3), memory=memory)
+    assert (found.verdict, found.broken, found.counterexample, found.cut_off) == ("holds", None, None, 0)
 
 
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_twin_has_a_counterexample_with_registers_and_lines(name):
-    under_sc, under_tso, procs = (*BROKEN[name], 2)[:3]
-    assert shmcons.check(getattr(examples, name), procs, memory="sc").broken == under_sc
-    found = shmcons.check(getattr(examples, name), procs)
-    assert (found.verdict, found.broken) == ("violated", under_tso)
+    found = shmcons.check(getattr(examples, name), BROKEN[name].procs)
     for step in found.counterexample:
         if step["kind"] in ("load", "store", "buffer"):
             assert step["register"].isupper()
@@ -86,7 +117,7 @@ def test_an_example_holds_under_stress_and_meets_only_the_faults_that_it_claims(
 
 @pytest.mark.parametrize("name", BROKEN)
 def test_the_simulator_catches_a_twin_too(name):
-    _, broken, procs = (*BROKEN[name], 2)[:3]
+    procs, broken = BROKEN[name].procs, BROKEN[name].broken["tso"]
     twin = type(name, (getattr(examples, name),), {"max_steps": 2_000})
     with pytest.raises(shmcons.Error) as caught:
         for seed in range(5000):

@@ -12,10 +12,12 @@ def test_the_notebook_runs_and_its_results_display_themselves(tmp_path, monkeypa
     for cell, text in {
         "broken": '<iframe title="Violated: mutual exclusion is broken',
         "mended": "Holds in all",
+        "torn": '<iframe title="Violated: holds is false for the results (None, (7, 0))',
         "real": '<iframe title="Fenced held: 2 of 2',
         "trap": '<iframe title="Agreed on',
     }.items():
         assert text in outputs[cell][-1].data["text/html"]
+    assert outputs["fences"][0].text == "port.store(self.turn[0], 1 - seat)\n"
     assert "".join(each.text for each in outputs["odds"]).split() == [
         "strong",
         "0.5",
