@@ -27,10 +27,13 @@ def measure(study: Study) -> Tables:
             search = partial(_search, protocol, procs, runs, [*_HINTS.get(protocol, ()), *carried])
             found = sorted(study.pool.map(search, SEEDS))
             carried = [schedule for _, schedule, _ in found[-_CARRIED:]]
-            lockstep, (worst, schedule, _) = median_low(each[2] for each in found), median_low(found)
-            rows.append([protocol, procs, lockstep, worst, found[-1][0], runs, f"`{schedule}`"])
+            lockstep, (worst, schedule, _) = median_low(each[2] for each in found), found[-1]
+            again = study.pool.map(partial(_hot_spot, protocol, procs, schedule), range(runs * len(SEEDS)))
+            rows.append(
+                [protocol, procs, lockstep, max(worst, *again), 2 * runs * len(SEEDS), f"`{schedule}`"]
+            )
     _draw(rows, study)
-    headings = ["protocol", "n", "lock-step", "worst found", "in any search", "runs in each", "schedule"]
+    headings = ["protocol", "n", "lock-step", "worst found", "runs", "schedule"]
     return {"worst": markdown(headings, rows)}
 
 
@@ -39,6 +42,10 @@ def _search(protocol: str, procs: int, runs: int, first: list[str], seed: int) -
     if failure := found.violation or found.incomplete:
         raise SystemExit(f"{found.command}: {failure}")
     return found.worst, found.schedule, found.lockstep
+
+
+def _hot_spot(protocol: str, procs: int, schedule: str, seed: int) -> int:
+    return shmcons.simulate(procs=procs, protocol=protocol, schedule=schedule, seed=seed).hot_spot
 
 
 def _draw(rows: list[list], study: Study) -> None:

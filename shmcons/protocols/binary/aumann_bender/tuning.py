@@ -103,7 +103,7 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
 
 
 def _clocks(budget: _Budget, given: dict[str, int]) -> dict[str, int]:
-    """A phase has from 6 P to about 13 P rounds, so a cell of the stage gets from 4 to 9 visits.
+    """A phase has from 6 P to about 14 P rounds, so a cell of the stage gets from 4 to 10 visits.
 
     Short: each set cell is a finished round. While under 3/4 are set, a sample passes with a chance below
     (3/4)^sample, and there are about as many samples as cells. So 1 phase in P is shorter, at most.
@@ -131,8 +131,8 @@ def _clocks(budget: _Budget, given: dict[str, int]) -> dict[str, int]:
 def _radix(budget: _Budget) -> int:
     """A trap on a cell holds every visit to it, and to its successors, which stay empty.
 
-    That is 9 (1 + radix) in the longest phases, so a radix of L/2 - 1 keeps it near 4.5 L. No other register
-    expects as many accesses.
+    That is 10 (1 + radix) in the longest phases, so a radix of L/2 - 1 keeps it near 5 L. No other register
+    expects as many accesses. A pile that happens to keep the most visited cell of all gets about half more.
     """
     return math.ceil(budget.log / 2) - 1
 
