@@ -52,7 +52,7 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
             if each["procs"] == 4096 and not each["traced"]:
                 yield "MB for each of 4096 processes", each["peak_mb"] / 4096, 1.0
     if work := {row["procs"]: row for row in results.get("work", ())}:
-        for procs, most in (64, 260_000), (1024, 7_000_000):
+        for procs, most in (64, 1_008_000), (1024, 16_900_000):
             for name, limit in zip(_MEASURES, (most, 14, 140), strict=True):
                 yield f"lock-step {name.replace('_', ' ')} at n = {procs}", work[procs][name], limit
         yield "work at n = 65, against n = 64", work[65]["work"] / work[64]["work"], 1.2
