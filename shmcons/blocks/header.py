@@ -1,4 +1,4 @@
-"""The bytes in front of a block's registers. docs/block-format.md specifies them."""
+"""The bytes in front of a block's registers. docs/formats.md specifies them."""
 
 import json
 import os

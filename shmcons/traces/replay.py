@@ -1,4 +1,4 @@
-"""Replay files: every step and random draw of a run, as JSON lines (docs/replay-format.md).
+"""Replay files: every step and random draw of a run, as JSON lines (docs/formats.md).
 
 A file carries its own regions, source lines and meanings, so reading it needs nothing from its algorithm.
 """

@@ -16,7 +16,7 @@ class Transcript:
         self, about: dict[str, Any], regions: Sequence[Region], moments: Callable[[], Iterable[Moment]]
     ) -> None:
         self.about = about
-        """The header of its file (docs/replay-format.md)."""
+        """The header of its file (docs/formats.md)."""
         self.regions, self.moments = regions, moments
 
     @cached_property

@@ -80,4 +80,4 @@ def test_a_decision_can_be_read_from_the_specification_alone(name):
 @pytest.mark.parametrize("protocol", BUILT_IN)
 def test_the_specification_lists_an_instances_regions_in_order(protocol):
     names = ", ".join(f"`{region.name}`" for region in new_plan({"protocol": protocol}).binary.regions)
-    assert f"| `{protocol}` | {names} |" in (ROOT / "docs/block-format.md").read_text()
+    assert f"| `{protocol}` | {names} |" in (ROOT / "docs/formats.md").read_text()

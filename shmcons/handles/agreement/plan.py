@@ -1,4 +1,4 @@
-"""An agreement block's settings, and the registers that follow from them (docs/block-format.md)."""
+"""An agreement block's settings, and the registers that follow from them (docs/formats.md)."""
 
 import json
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""The settings of a block that holds a cell, and the registers that follow (docs/block-format.md)."""
+"""The settings of a block that holds a cell, and the registers that follow (docs/formats.md)."""
 
 import json
 from functools import lru_cache, partial

@@ -1,4 +1,4 @@
-"""What the cell of a lease or a `once` holds: nothing yet, a holder, or a result (docs/block-format.md)."""
+"""What the cell of a lease or a `once` holds: nothing yet, a holder, or a result (docs/formats.md)."""
 
 import os
 import struct

@@ -1,4 +1,4 @@
-"""What the members of one monitor have in common, and where its words lie. See docs/block-format.md."""
+"""What the members of one monitor have in common, and where its words lie. See docs/formats.md."""
 
 from shmcons.arguments import whole
 from shmcons.protocols.timeliness.board import Board, Scoring
