@@ -164,6 +164,7 @@ class Wide(shmcons.Algorithm):
     def process(self, port, seat):
         for index in range(30): port.store(30 * seat + index, 1)
 assert shmcons.check(Wide, 4, memory="sc", max_states=200_000).states == 200_000
+assert shmcons.odds(Wide, 4, max_states=2_000).verdict == "incomplete"
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
     few, many = (int(subprocess.check_output([sys.executable, "-c", source, n])) for n in ("120", "1000000"))

@@ -56,7 +56,7 @@ cdef class Memories:
     cpdef long read(self, long memory, long cell) except -1
 
     @cython.locals(recent=Ints, at=long)
-    cdef long write(self, long memory, long cell, long value) except -1
+    cpdef long write(self, long memory, long cell, long value) except -1
 
     @cython.locals(first=long, branch=long, old=long, new=long, index=long)
     cdef long replace(self, long node, long cell, long value, long shift) except -1

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from shmcons.algorithms.places import describe_error
 from shmcons.checker.graph import Graph, Node
 from shmcons.checker.numbering import Numbering
+from shmcons.checker.odds.registers import Registers
 from shmcons.checker.requests import (
     ACCESSES,
     ATOMIC,
@@ -29,7 +30,6 @@ from shmcons.checker.requests import (
     WAIT,
 )
 from shmcons.checker.system import Capped, Limits, Program, System
-from shmcons.registers.layout import initial_words
 
 Chance = Fraction | int  # 1 stays an int, which is far quicker
 State = tuple[int, ...]  # the number of each process's stance, and then the memory's
@@ -58,15 +58,10 @@ class Stance(NamedTuple):
 class Game:
     def __init__(self, system: System, programs: Sequence[Program], limits: Limits) -> None:
         self.limits, self.graph = limits, Graph(system, limits)
-        initial = dict(initial_words(system.setup.regions))
         self.programs = programs
         self.roots: list[Node] = []
-        self.stances, self.memories = (
-            Numbering(Stance(None)),
-            Numbering(tuple(initial.get(address, 0) for address in range(system.setup.words))),
-        )
+        self.stances, self.registers = Numbering(Stance(None)), Registers(system.setup)
         self._outcomes: dict[tuple[int, int | None], list[tuple[Chance, int]]] = {}
-        self._written: dict[tuple[int, int, int], int] = {}
         self._settled: dict[Node, dict[Stance, Chance]] = {}
         self._has_blocked = False
 
@@ -93,11 +88,11 @@ class Game:
         node: Any = self.stances.items[state[seat]].node
         memory, reply = state[-1], None
         if node.kind == STORE:
-            memory = self._write(memory, node.operand, node.value)
+            memory = self.registers.store(memory, node.operand, node.value)
         else:
-            reply = self.memories.items[memory][node.operand]
+            reply = self.registers.load(memory, node.operand)
             if node.kind == ATOMIC:
-                memory = self._write(memory, node.operand, node.value.apply(reply))
+                memory = self.registers.store(memory, node.operand, node.value.apply(reply))
         if (key := (state[seat], reply)) not in self._outcomes:
             trying = self.stances.items[state[seat]].trying
             following = Stance(self.graph.after(node, reply), trying and trying.after(node, reply))
@@ -107,21 +102,16 @@ class Game:
         return [(chance, self._wake(each)) for chance, each in outcomes] if self._has_blocked else outcomes
 
     def _wake(self, state: State) -> State:
-        words, stances = self.memories.items[state[-1]], list(state)
-        for seat, number in enumerate(state[:-1]):
+        """A blocked process tries again once a word that it has read has changed."""
+        *stances, memory = state
+        for seat, number in enumerate(stances):
             node, trying = self.stances.items[number]
-            is_blocked = node is not None and node.kind == RETRY
-            if is_blocked and trying and any(words[address] != word for address, word in trying.seen):
-                ((_, stances[seat]),) = self._arrive(
-                    Stance(trying.first, Try(trying.first))
-                )  # it draws nothing
-        return tuple(stances)
-
-    def _write(self, memory: int, address: int, word: int) -> int:
-        if (key := (memory, address, word)) not in self._written:
-            words = self.memories.items[memory]
-            self._written[key] = self.memories.number((*words[:address], word, *words[address + 1 :]))
-        return self._written[key]
+            if node is None or node.kind != RETRY or trying is None:
+                continue
+            if any(self.registers.load(memory, address) != word for address, word in trying.seen):
+                outcomes = self._arrive(Stance(trying.first, Try(trying.first)))
+                stances[seat] = outcomes[0][1]  # a try that blocks draws nothing
+        return *stances, memory
 
     def _arrive(self, stance: Stance) -> list[tuple[Chance, int]]:
         try:

@@ -57,7 +57,7 @@ class Worst(Listening):
         outcomes = game.step(self._state, self._seat)
         if self._draws[self._seat]:
             node: Any = self._nodes(self._state)[self._seat]
-            reply = None if node.kind == "store" else game.memories.items[self._state[-1]][node.operand]
+            reply = None if node.kind == "store" else game.registers.load(self._state[-1], node.operand)
             end = self._after_draws(game.graph.after(node, reply), self._seat)
             return next(state for _, state in outcomes if self._nodes(state)[self._seat] is end)
         return outcomes[0][1]
