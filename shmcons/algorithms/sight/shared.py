@@ -140,6 +140,8 @@ class Shared:
             self._judges = [each for each in self._judges if each[1] not in self._words]
         if prying := _PRYING_NAMES & self._words:
             raise Unseen(f"what {min(prying)} does")
+        if "random" in self._words and any(module.__name__ == "numpy" for module in self._modules):
+            raise Unseen("the state of numpy.random")
         if sys.version_info < (3, 11) and {id(functools.reduce), id(functools.partial)} <= self.names.keys():
             raise Unseen("a partial of reduce")  # on the stack, that looks just like a call of its function
 
