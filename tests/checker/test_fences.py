@@ -67,6 +67,11 @@ def test_petersons_fences(memory, stores):
         assert f"port.store(self.{store}, " in linecache.getline(fence["file"], fence["line"])
 
 
+def test_the_page_names_them():
+    found = shmcons.check(examples.PetersonWithoutFence, fences=True)
+    assert "Put a fence after locks.py:" in found._repr_html_()
+
+
 def test_one_that_holds_needs_none_and_one_that_is_broken_under_sc_says_so():
     assert shmcons.check(examples.Peterson, fences=True).fences == []
     assert shmcons.check(examples.Peterson).fences is None

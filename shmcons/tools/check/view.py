@@ -51,7 +51,8 @@ def as_text(results: Sequence[Searched]) -> str:
 def of_checks(results: Sequence[Searched]) -> Page:
     if (last := results[-1]).counterexample is not None:
         subject = f"{last.part}, {last.procs} processes, memory {last.memory}"
-        return Page(f"Violated: {last.reason}.", BAD, [subject], steps_view(last.counterexample))
+        cure = [f"Put a fence after {_place(each)}" for each in last.fences or ()]
+        return Page(f"Violated: {last.reason}.", BAD, [subject, *cure], steps_view(last.counterexample))
     title, *details = filter(None, as_text(results).split("\n"))
     searched = [
         f"{each.part}, {each.procs} processes, memory {each.memory}: {each.verdict}" for each in results
@@ -82,7 +83,7 @@ def _details(results: Sequence[Searched]) -> Iterator[str]:
     if fences := results[-1].fences:
         these = "this line" if len(fences) == 1 else f"each of these {len(fences)} lines"
         yield from ("", f"It holds under {results[-1].memory} with a fence after {these}, and with no fewer:")
-        yield from (f"  {basename(each['file'])}:{each['line']}  {each['source']}" for each in fences)
+        yield from (f"  {_place(each)}" for each in fences)
     if (last := results[-1]).counterexample is not None:
         is_lasso = any(step["kind"] == "loop" for step in last.counterexample)
         yield from ("", f"A {'shortest ' * (not is_lasso)}counterexample, under {last.memory}:", "")
@@ -97,6 +98,10 @@ def _about_a_pass(results: Sequence[Searched]) -> Iterator[str]:
         yield f"One call takes at most {steps:,} step{'s' * (steps != 1)}."
     if found["require"] and found["cut_off"]:
         yield "A run that could go on for ever only by passing a bound is not seen."
+
+
+def _place(fence: dict[str, Any]) -> str:
+    return f"{basename(fence['file'])}:{fence['line']}  {fence['source']}"
 
 
 def _most_steps(results: Sequence[Searched]) -> int | None:
