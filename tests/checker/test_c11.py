@@ -35,6 +35,11 @@ def as_program(thread):
                 port.fence()
             elif kind == "store":
                 port.store(address, word, order=order)
+            elif kind == "spin":
+                while not (found := port.load(address, order=order)):
+                    if word:
+                        port.fence()
+                loaded.append(found)
             elif kind == "load":
                 loaded.append(port.load(address, order=order))
             elif kind == "swap":
@@ -120,6 +125,19 @@ def test_random_programs_have_exactly_the_outcomes_that_the_axioms_allow():
         assert under_sc <= found == rc11.outcomes(threads, 2), seed
         weaker += found != under_sc
     assert weaker >= PROGRAMS // 30
+
+
+def test_a_spin_has_the_outcomes_of_one_load_that_succeeds():
+    ended = 0
+    for seed in range(PROGRAMS // 2):
+        first, *others = draw_threads(random := Random(seed))
+        spin = random.randrange(2), random.randrange(2), random.choice(["relaxed", "acquire"])
+        found = shmcons.explore(map(as_program, [[("spin", *spin), *first[1:]], *others]), 2, "c11")
+        expected = rc11.outcomes([[("load", *spin), *first[1:]], *others], 2)
+        assert (found.cap, found.cut_off) == (None, 0), seed
+        assert found.outcomes == {outcome for outcome in expected if outcome[0][0][0]}, seed
+        ended += bool(found.outcomes)
+    assert ended >= PROGRAMS // 8
 
 
 @pytest.mark.parametrize("memory", ["sc", "tso"])

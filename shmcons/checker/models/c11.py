@@ -1,7 +1,7 @@
 """The memory of C, C++ and Rust. There is one cell, and it holds the whole machine of views.py."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from shmcons.algorithms.events import LAP
@@ -30,6 +30,7 @@ class C11(MemoryModel):
     def __init__(self, system: System, graph: Graph) -> None:
         super().__init__(system, graph)
         self.cells = 1
+        self._tidied = lru_cache(1 << 14)(partial(tidied, initial=self.initial_words))
         self._start = ViewMachine((), (Thread(),) * system.setup.procs)
 
     def initial(self, cell: int) -> ViewMachine:
@@ -68,7 +69,7 @@ class C11(MemoryModel):
             reply = met.word if met and node.kind != STORE else None
             if not self.system.restarts and self._has_only_to_return(self.graph.after(node, reply)):
                 machine = machine.with_thread(seat, Thread(has_ended=True))
-            machine = tidied(machine, self.initial_words)
+            machine = self._tidied(machine)
             if stored is not None:
                 machine = self._bounded(machine, node, stored)
             is_news = stored not in (None, reply) and not lags
@@ -103,7 +104,7 @@ class C11(MemoryModel):
         if len(repeats) <= REPEATS or not self.graph.is_in_a_loop(node):
             return machine
         self.cut_off += 1
-        return tidied(forget_before(machine, node.operand, repeats[0] + 1), self.initial_words)
+        return self._tidied(forget_before(machine, node.operand, repeats[0] + 1))
 
     def _has_only_to_return(self, node: Node) -> bool:
         passed = set()

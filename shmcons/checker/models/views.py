@@ -23,7 +23,10 @@ CAUSED = -2  # the last from which any chain of stores and loads leads here
 
 
 def place_in(view: Viewfront, address: int) -> int:
-    return next((place for each, place in view if each == address), 0)
+    for each, place in view:
+        if each == address:
+            return place
+    return 0
 
 
 @lru_cache(1 << 16)
