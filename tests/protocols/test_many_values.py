@@ -106,7 +106,7 @@ def test_inputs_that_a_protocol_cannot_take_are_refused(inputs, more, cause):
             driver(inputs, **more)
 
 
-def test_a_default_slot_has_one_instance_and_no_more_registers_than_in_the_release_before():
-    plan = new_plan({})
+def test_a_slot_of_gossip_has_one_instance_and_no_more_registers_than_in_the_release_before():
+    plan = new_plan({"protocol": "gossip"})
     assert (plan.reduction.digits, plan.binary.values) == (1, 64)
-    assert plan.layout.words <= 59_621
+    assert new_plan({}).layout.words <= plan.layout.words <= 59_621
