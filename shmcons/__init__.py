@@ -11,7 +11,7 @@ from shmcons.stand_in import stand_in as _stand_in
 if sys.version_info < (3, 10):  # noqa: UP036  # a clone can be imported without pip's check
     raise ImportError("shmcons needs Python 3.10 or later")
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from shmcons import examples as examples
