@@ -71,6 +71,13 @@ def test_dawdle_stretches_the_papers_clock_further_than_the_aimed_one():
     assert min(aimed) >= 18
 
 
+def test_dawdle_gathers_more_on_a_level_of_rumours_than_a_pile_alone():
+    def hot_spots(schedule):
+        return sum(each.hot_spot for each in runs(schedule, 8, 256, "gossip", trace=True))
+
+    assert hot_spots("dawdle@RUMOUR[0][6]/spare=25") > 1.1 * hot_spots("pile@RUMOUR[0][6]")
+
+
 def test_balance_wins_if_it_can_guess_every_coin_and_omniscient_need_not_guess():
     assert raced(runs("balance", 4, coins=5, coin_odds=1 << 24)) >= 3
     assert raced(runs("balance/guess=1", 2, coins=5, coin_odds=1 << 24)) == 0

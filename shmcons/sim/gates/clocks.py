@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from shmcons.protocols.binary.roles import CLOCK, SUMS
+from shmcons.protocols.binary.roles import CHOICE, CLOCK, SUMS
 from shmcons.sim.gates.gate import Gate, Setting
 from shmcons.sim.gates.plain import Pile
 from shmcons.sim.targets import target_for
@@ -26,13 +26,20 @@ class Dawdle(AtTheClocks):
     It holds those who would set a cell of the clock, and those who have left for the next array and would
     draw the others after them. When all are held, it sets the cell that frees most. The pile's lesser queues
     are no use against the clock, so only `spare` percent of the processes are left there.
+
+    Rumours are their own clock, with a single phase: there it holds those who would fill a cell.
     """
 
     spare = Setting(0, 0, 100)
 
     def start(self) -> None:
-        super().start()
-        self.pile = Pile(self.target or target_for(self.regions(SUMS, "sums to count")[0], 0))
+        if rumours := [each for each in self.view.regions if each.role == CHOICE and len(each.shape) == 3]:
+            self.clocks, self.arrays = rumours, [0]
+            usual = target_for(rumours[0], 0, rumours[0].shape[1] // 2)
+        else:
+            super().start()
+            usual = target_for(self.regions(SUMS, "sums to count")[0], 0)
+        self.pile = Pile(self.target or usual)
         self.pile.attach(*self.attached_to)
         self.pile.start()
         self.watched[:] = self.pile.watched

@@ -20,6 +20,7 @@ _DERAILING = {
     VOTES: ["balance", "balance/guess=1"],
     COINS: ["freeze@B+balance"],
 }
+_DAWDLING = {SUMS: "dawdle", QUORUM: "dawdle/spare=25"}
 
 
 class Moves:
@@ -49,7 +50,8 @@ class Moves:
         # A protocol that is derailed ends in the race, where all read one seat's register.
         race = [f"trap@{target_for(region, 0)}+" for region in self.regions if region.stage == "race"]
         derailed = ["".join([*race[-1:], name]) for name in self.derailing]
-        return [*["dawdle"] * (SUMS in self.roles), *derailed[:2], *aimed, *derailed[2:], *plain]
+        slowed = [name for role, name in _DAWDLING.items() if role in self.roles]
+        return [*slowed, *derailed[:2], *aimed, *derailed[2:], *plain]
 
     def blocking_sets(self) -> list[str]:
         return [region.name + BLOCKING for region in self.used() if region.role == QUORUM]
@@ -106,7 +108,7 @@ class Moves:
 
     def gate_at(self, region: Region) -> GateText:
         random = self.random
-        timed = ["dawdle", "dawdle", "freeze"] * (CLOCK in self.roles)
+        timed = ["dawdle", "dawdle", "freeze"] * (CLOCK in self.roles) + ["dawdle"] * (QUORUM in self.roles)
         name = random.choice(["trap", "trap", "pile", "pile", "split", "wave", *timed])
         if region.role == QUORUM and random.random() < 0.4:
             return GateText(name, region.name + BLOCKING)
