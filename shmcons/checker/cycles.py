@@ -41,9 +41,7 @@ class Cycles:
         for seat in owed:
             if self.flags_at(self.first, seat) & flags.CAN_STEP:
                 duties.append(partial(self._serves, seat, flags.STEPS, flags.CAN_STEP))
-        for seat in range(self.space.states.procs):
-            if self.flags_at(self.first, seat) & flags.CAN_DRAIN:
-                duties.append(partial(self._serves, seat, flags.DRAINS, flags.CAN_DRAIN))
+            duties += self._draining(seat)
         edges: list[int] = []
         here = self.first
         while (undone := self._undone(duties, edges)) or here != self.first:
@@ -54,7 +52,13 @@ class Cycles:
     def _undone(self, duties: list[Duty], edges: list[int]) -> list[Duty]:
         lags = {self._move(edge).effect.lags_at for edge in edges} - {None}
         duties = duties + [partial(self._changes, address) for address in lags]
+        for seat in {self._move(edge).seat for edge in edges}:
+            duties += self._draining(seat)
         return [duty for duty in duties if not any(map(duty, edges))]
+
+    def _draining(self, seat: int) -> list[Duty]:
+        has_a_buffer = self.flags_at(self.first, seat) & flags.CAN_DRAIN
+        return [partial(self._serves, seat, flags.DRAINS, flags.CAN_DRAIN)] if has_a_buffer else []
 
     def _does(self, seats: list[int], move_flags: int, edge: int) -> bool:
         its_flags = self.space.states.move_flags.get(self.circuits.moves.get(edge))

@@ -17,7 +17,7 @@ from shmcons.checker.flat.flags import NOTHING
 from shmcons.checker.requests import DRAIN, LOOP
 from shmcons.checker.space import Move, Space
 
-WAIT_FREE = "wait-free"
+WAIT_FREE, OBSTRUCTION_FREE = "wait-free", "obstruction-free"
 
 
 class Property(NamedTuple):
@@ -33,7 +33,7 @@ class Property(NamedTuple):
 PROPERTIES = {
     WAIT_FREE: Property(True, False, False, "{} can take steps for ever and never return"),
     "lock-free": Property(False, False, False, "{} can take steps for ever while nobody returns"),
-    "obstruction-free": Property(True, False, True, "{} can run alone for ever and never return"),
+    OBSTRUCTION_FREE: Property(True, False, True, "{} can run alone for ever and never return"),
     "deadlock-free": Property(
         False, True, False, "{} can be held up for ever, although the scheduler is fair"
     ),
@@ -88,13 +88,14 @@ class Liveness:
 
     def _find_cycle(self, name: str, wanted: Property) -> Lasso | None:
         circuits, owed = self.circuits, list(self.seats) if wanted.is_fair else []
+        may_stall = not wanted.is_fair and bool(self.states.flags_seen & flags.CAN_DRAIN)
         for victims in [[seat] for seat in self.seats] if wanted.is_for_each else [list(self.seats)]:
             of_others = flags.STEPS if wanted.runs_alone else 0
             circuits.ban(
                 [self._progress(name, seat) if seat in victims else of_others for seat in self.seats]
             )
             circuits.split()
-            while self._ban_endless_lags():
+            while self._ban_endless_lags() or (may_stall and circuits.ban_undrained()):
                 circuits.split()
             if (first := circuits.first_circling(_mask(victims), _mask(owed))) != NOTHING:
                 moves = Cycles(self.space, circuits, first).cycle(victims, owed)

@@ -45,6 +45,7 @@ def tell(moves: Iterable[Turn]) -> tuple[Step, ...]:
     for seat, actions in moves:
         for index, action in enumerate(actions):
             teller.add(Step(seat, *action), begins_a_move=index == 0)
+    teller.finish()
     return tuple(step for index, step in enumerate(teller.told) if index not in teller.unmade)
 
 
@@ -52,12 +53,15 @@ class _Teller:
     def __init__(self) -> None:
         self.told: list[Step] = []
         self.unmade: set[int] = set()
-        """Where `told` has steps that a kill has taken back."""
+        """Where `told` has steps that a kill or a stall has taken back."""
         self._untold: dict[int, deque[Step]] = defaultdict(deque)
         self._waiting: dict[int, deque[int]] = defaultdict(deque)  # where `told` has each buffered store
         self._is_looping = False
+        self._cycling: set[int] = set()  # the seats that move in the cycle
 
     def add(self, step: Step, begins_a_move: bool) -> None:
+        if self._is_looping:
+            self._cycling.add(step.seat)
         if step.kind == LOOP:  # the cycle must begin and end with nothing untold
             for seat in list(self._untold):
                 self._catch_up(seat)
@@ -71,6 +75,11 @@ class _Teller:
             self._untold[step.seat].append(step)
             if self._is_looping or step.kind in _SEEN_AT_ONCE or (begins_a_move and step.kind == FENCE):
                 self._catch_up(step.seat)
+
+    def finish(self) -> None:
+        """A process that stands still during the cycle stalled before the stores in its buffer."""
+        for seat in self._waiting.keys() - self._cycling if self._is_looping else ():
+            self._take_back(seat)
 
     def _catch_up(self, seat: int) -> None:
         while self._untold[seat]:
@@ -90,9 +99,12 @@ class _Teller:
 
     def _kill(self, step: Step) -> None:
         """The search drops a victim's buffer, which stands for a kill before those stores were made."""
-        waiting = self._waiting.pop(step.seat, None)
-        for index in range(waiting[0] if waiting else len(self.told), len(self.told)):
-            if self.told[index].seat == step.seat and self.told[index].kind != DRAIN:
-                self.unmade.add(index)
-        self._untold[step.seat].clear()
+        self._take_back(step.seat)
         self.told.append(step)
+
+    def _take_back(self, seat: int) -> None:
+        waiting = self._waiting.pop(seat, None)
+        for index in range(waiting[0] if waiting else len(self.told), len(self.told)):
+            if self.told[index].seat == seat and self.told[index].kind not in (DRAIN, LOOP):
+                self.unmade.add(index)
+        self._untold[seat].clear()

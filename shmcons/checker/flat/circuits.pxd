@@ -30,11 +30,14 @@ cdef class Circuits:
     @cython.locals(has_hope=Ints, state=long, edge=long)
     cpdef long first_trapped(self) except? -2
 
-    @cython.locals(
-        stepped=Ints, served=Ints, drained=Ints,
-        everyone=long, state=long, component=long, edge=long, seat=long, move_flags=long, is_fair=bint,
-    )
+    @cython.locals(stepped=Ints, served=Ints, drained=Ints, state=long, component=long)
     cpdef long first_circling(self, long movers, long owed) except? -2
+
+    @cython.locals(drained=Ints, has_banned=bint, state=long, edge=long, seat=long)
+    cpdef bint ban_undrained(self) except -1
+
+    @cython.locals(served=Ints, state=long, component=long, edge=long, move=long)
+    cdef Ints seats_served(self, long move_flags, long ability)
 
     @cython.locals(seats=long, seat=long, rows=Rows)
     cdef long seats_without(self, long state, long position_flags) noexcept

@@ -123,32 +123,44 @@ class Circuits:
     def first_circling(self, movers: int, owed: int) -> int:
         """The nearest state of a component in which one of the `movers` steps, and the scheduler can be fair.
 
-        That is, every store lands, and each seat that is `owed` steps if it keeps being able to.
+        That is, each seat that is `owed` steps if it keeps being able to, and its stores land.
         """
-        everyone = (1 << self.states.procs) - 1
-        stepped, served, drained = (
-            Ints(self.component_count),
-            Ints(self.component_count),
-            Ints(self.component_count),
+        stepped = self.seats_served(_STEPS, 0)
+        served, drained = (
+            self.seats_served(_STEPS, _CAN_STEP | _UNKNOWN),
+            self.seats_served(_DRAINS, _CAN_DRAIN),
         )
         for state in range(self.count):
             component = self.components.at[state]
-            for edge in range(self.first_edges.at[state], self.first_edges.at[state + 1]):
-                if self.is_inner(state, edge):
-                    seat = self.states.move_seats.at[self.moves.at[edge]]
-                    move_flags = self.states.move_flags.at[self.moves.at[edge]]
-                    if move_flags & _STEPS:
-                        stepped.at[component] |= 1 << seat
-                    if move_flags & _DRAINS:
-                        drained.at[component] |= 1 << seat
-            served.at[component] |= self.seats_without(state, _CAN_STEP | _UNKNOWN)
-            drained.at[component] |= self.seats_without(state, _CAN_DRAIN)
-        for state in range(self.count):
-            component = self.components.at[state]
-            is_fair = (stepped.at[component] | served.at[component]) & owed == owed
-            if stepped.at[component] & movers and is_fair and drained.at[component] == everyone:
+            if stepped.at[component] & movers and served.at[component] & drained.at[component] & owed == owed:
                 return state
         return _NOTHING
+
+    def ban_undrained(self) -> bool:
+        """Leave out each seat's moves within a component where its stores never land. True if there were any.
+
+        It may still stand there. Nobody has seen those stores, so it may as well have stalled before them.
+        """
+        drained, has_banned = self.seats_served(_DRAINS, _CAN_DRAIN), False
+        for state in range(self.count):
+            for edge in range(self.first_edges.at[state], self.first_edges.at[state + 1]):
+                seat = self.states.move_seats.at[self.moves.at[edge]]
+                if self.is_inner(state, edge) and not drained.at[self.components.at[state]] >> seat & 1:
+                    self.banned.at[edge], has_banned = 1, True
+        return has_banned
+
+    def seats_served(self, move_flags: int, ability: int) -> Ints:
+        """By component: the seats that make such a move within it, or that somewhere lack the `ability`."""
+        served = Ints(self.component_count)
+        for state in range(self.count):
+            component = self.components.at[state]
+            for edge in range(self.first_edges.at[state], self.first_edges.at[state + 1]):
+                move = self.moves.at[edge]
+                if self.states.move_flags.at[move] & move_flags and self.is_inner(state, edge):
+                    served.at[component] |= 1 << self.states.move_seats.at[move]
+            if ability:
+                served.at[component] |= self.seats_without(state, ability)
+        return served
 
     def seats_without(self, state: int, position_flags: int) -> int:
         seats, rows = 0, self.states.rows
