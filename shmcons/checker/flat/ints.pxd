@@ -1,4 +1,5 @@
 cimport cython
+from libc.string cimport memcpy
 
 
 cdef extern from *:
@@ -21,11 +22,9 @@ cdef class Ints:
         return 0
 
     cdef inline int extend(self, Ints source, long start, long count) except -1:
-        cdef long index
         while self.length + count > self.room:
             self.grow()
-        for index in range(count):
-            self.at[self.length + index] = source.at[start + index]
+        memcpy(self.at + self.length, source.at + start, count * sizeof(int))
         self.length += count
         return 0
 

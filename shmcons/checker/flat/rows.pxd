@@ -33,7 +33,7 @@ cdef class Rows:
     @cython.locals(first=long, index=long)
     cdef bint equals(self, long number, Ints source, long start) noexcept
 
-    @cython.locals(mask=long, slot=long, mixed=long, number=long)
+    @cython.locals(mask=long, slot=long, turn=long, number=long, coming=Ints)
     cdef int rehash(self) except -1
 
 

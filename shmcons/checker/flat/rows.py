@@ -4,7 +4,7 @@ from shmcons.checker.flat.ints import Ints
 
 _HASHES = 0x7FFF_FFFF
 _MIXER = 0x2C1B_3C6D
-_AHEAD = 12  # rows, while a table grows
+_AHEAD = 16  # rows, while a table grows; a power of 2
 _RECENT = 1 << 14
 _FAN_BITS = 3
 _FAN = 1 << _FAN_BITS  # the cells, or the subtrees, in one node of a memory
@@ -82,14 +82,17 @@ class Rows:
         if mask > _HASHES:
             raise MemoryError("a table has too many rows to number")
         self.slots = Ints(mask + 1)
-        for number in range(self.count):
+        coming = Ints(_AHEAD)  # a ring of the hashes whose slots are being fetched
+        for number in range(-_AHEAD, self.count):
+            turn = number & (_AHEAD - 1)
+            if number >= 0:
+                slot = coming.at[turn] & mask
+                while self.slots.at[slot] != 0:
+                    slot = (slot + 1) & mask
+                self.slots.at[slot] = (coming.at[turn] & ~mask) | (number + 1)
             if number + _AHEAD < self.count:
-                self.expect(self.hash_of(self.items, (number + _AHEAD) * self.width))
-            mixed = self.hash_of(self.items, number * self.width)
-            slot = mixed & mask
-            while self.slots.at[slot] != 0:
-                slot = (slot + 1) & mask
-            self.slots.at[slot] = (mixed & ~mask) | (number + 1)
+                coming.at[turn] = self.hash_of(self.items, (number + _AHEAD) * self.width)
+                self.expect(coming.at[turn])
         return 0
 
 
