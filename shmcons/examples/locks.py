@@ -48,8 +48,7 @@ class Dekker(shmcons.Algorithm):
         while port.load(self.flag[1 - seat]):
             if port.load(self.turn[0]) != seat:
                 port.store(self.flag[seat], 0)
-                while port.load(self.turn[0]) != seat:
-                    pass
+                self.wait_for_turn(port, seat)
                 port.store(self.flag[seat], 1)
                 port.fence()
         with port.critical():
@@ -57,12 +56,20 @@ class Dekker(shmcons.Algorithm):
         self.pass_turn(port, seat)
         port.store(self.flag[seat], 0)
 
+    def wait_for_turn(self, port: AlgorithmPort, seat: int) -> None:
+        while port.load(self.turn[0]) != seat:
+            pass
+
     def pass_turn(self, port: AlgorithmPort, seat: int) -> None:
         port.store(self.turn[0], 1 - seat)
 
 
 class DekkerWithoutTurns(Dekker):
     """The turn stays with seat 0, so seat 1 backs off once and then waits for ever."""
+
+    def wait_for_turn(self, port: AlgorithmPort, seat: int) -> None:
+        """The same spin as a wait, so that a run, and not only a search, can call it a deadlock."""
+        port.wait_until(lambda: port.load(self.turn[0]) == seat)
 
     def pass_turn(self, port: AlgorithmPort, seat: int) -> None:
         pass

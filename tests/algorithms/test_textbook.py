@@ -130,7 +130,7 @@ def test_the_simulator_catches_a_twin_too(name):
                 schedule=schedule,
                 trace=False,
             )
-    if broken == "deadlock":  # only the checker can tell that a plain loop never ends
+    if name == "McsLockWithoutWaiting":  # only the checker can tell that a plain loop never ends
         assert "so it hangs" in caught.value.report.incomplete
     else:
         assert caught.value.report.broken == broken
