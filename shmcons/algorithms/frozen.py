@@ -9,39 +9,65 @@ _ATOMS = (int, float, complex, str, bytes, type(None), type, FunctionType, Built
 
 
 class Frozen:
-    """A copy of a value. Two are equal only if their values have the same contents."""
+    """A copy of a value. Two are equal only if their values have the same contents and the same aliases."""
 
-    __slots__ = ("_hash", "_key", "value")
+    __slots__ = ("_hash", "_is_from_afar", "_key", "_sentinels", "value")
 
-    def __init__(self, value: Any) -> None:
-        self._key = key_of(value)
-        self._hash = hash(self._key)
-        self.value: Any = value if self._key is value else deepcopy(value)
+    def __init__(self, value: Any, is_from_afar: bool = False) -> None:
+        self._sentinels: dict[int, object] = {}
+        self._key = _key_of(value, {}, self._sentinels)
+        self._hash, self._is_from_afar = hash(self._key), is_from_afar
+        self.value: Any = value
+        if self._key is not value:
+            self.value = self.thaw()
+
+    def thaw(self) -> Any:
+        """A copy that may be changed. A bare `object()` is nothing but its identity, and so keeps it."""
+        return deepcopy(self.value, dict(self._sentinels))
+
+    def matches(self, other: "Frozen") -> bool:
+        """Whether the values are `==`. It refuses if they may be unequal only because they were copied."""
+        if self.value == other.value:
+            return True
+        has_lost_sentinels = self._sentinels and other._sentinels and other._is_from_afar
+        if self == other or has_lost_sentinels:
+            raise ValueError(
+                f"cannot compare the result {other} with the spec's, since a copy of it is not equal to it; "
+                "return None, a string, an enum or an object whose class has __eq__"
+            )
+        return False
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Frozen) and self._key == other._key
+        return isinstance(other, Frozen) and (self._key is other._key or self._key == other._key)
 
     def __repr__(self) -> str:
         return repr(self.value)
 
-    def __reduce__(self) -> tuple[type, tuple[Any]]:
-        return Frozen, (self.value,)
+    def __reduce__(self) -> tuple[type, tuple[Any, bool]]:
+        return Frozen, (self.value, True)
 
 
-def key_of(value: Any) -> Hashable:
+def _key_of(value: Any, met: dict[int, tuple[int, Any]], sentinels: dict[int, object]) -> Hashable:
+    """`met` numbers the objects that can change, and keeps them alive."""
+    kind = type(value)
+    if kind is object:
+        return sentinels.setdefault(id(value), value)
     if isinstance(value, _ATOMS):
         return value
-    kind = type(value)
-    if kind in (tuple, list):
-        return kind, *map(key_of, value)
-    if kind in (set, frozenset):
-        return kind, frozenset(map(key_of, value))
-    if kind is dict:
-        return kind, *map(key_of, value.items())
-    recipe = value.__reduce_ex__(4)  # what a copy would be made from
-    if isinstance(recipe, str):
-        return recipe
-    return kind, *(key_of(list(part) if isinstance(part, Iterator) else part) for part in recipe[1:])
+    if id(value) in met:
+        return None, met[id(value)][0]
+    if kind not in (tuple, frozenset):
+        met[id(value)] = len(met), value
+    if kind in (set, frozenset):  # whose order must not show in the numbers
+        return kind, frozenset(_key_of(each, dict(met), sentinels) for each in value)
+    if kind in (tuple, list, dict):
+        parts = value.items() if kind is dict else value
+    else:
+        recipe = value.__reduce_ex__(4)  # what a copy would be made from
+        if isinstance(recipe, str):
+            return recipe
+        parts = [list(part) if isinstance(part, Iterator) else part for part in recipe[1:]]
+    return kind, *(_key_of(part, met, sentinels) for part in parts)

@@ -67,7 +67,7 @@ class Orders(NamedTuple):
         allowed, kept = set(), set()
         for way, its_result in self._ways_that_include(spec, ours):
             allowed.add(its_result)
-            if its_result.value == result.value:
+            if its_result.matches(result):
                 kept.add(Way(way.state, way.results[:ours] + way.results[ours + 1 :]))
         if not kept:
             return Misfit(seat, self.pending[ours][1], result, frozenset(allowed), spec.refusal)
@@ -167,7 +167,7 @@ class _Ordering:
         for index in sorted(ready, key=lambda index: -self.spans[index].returned):
             span = self.spans[index]
             if effect := self.spec.apply(prefix.state, span.operation):
-                if span.result is None or effect.result.value == span.result.value:
+                if span.result is None or effect.result.matches(span.result):
                     yield prefix.extended(index, effect.state)
                 else:
                     self.other_results.setdefault(index, set()).add(effect.result)

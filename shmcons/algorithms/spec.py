@@ -1,11 +1,10 @@
 """A plain sequential class, as a function from a state and an operation to a state and a result."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 from shmcons.algorithms.events import Operation
-from shmcons.algorithms.frozen import Frozen, key_of
+from shmcons.algorithms.frozen import Frozen
 from shmcons.algorithms.places import is_from_handler
 
 
@@ -20,8 +19,9 @@ class Spec:
         self._class = type(subject)
         for name, value in _class_data(self._class).items():
             # `items = []` in the class body is meant as each object's own, just as `value = 0` is.
-            if hasattr(subject, "__dict__") and name not in vars(subject) and deepcopy(value) is not value:
-                vars(subject)[name] = deepcopy(value)
+            own = Frozen(value).value
+            if hasattr(subject, "__dict__") and name not in vars(subject) and own is not value:
+                vars(subject)[name] = own
         self.start = Frozen(subject)
         self.refusal: str | None = None
         """The last time that the class raised, which means that the operation cannot happen there."""
@@ -30,7 +30,7 @@ class Spec:
 
     def apply(self, state: Frozen, operation: Operation) -> Transition | None:
         if (state, operation) not in self._effects:
-            self._effects[state, operation] = self._try(deepcopy(state.value), operation)
+            self._effects[state, operation] = self._try(state.thaw(), operation)
             if self._keys_of_class() != self._class_keys:
                 raise ValueError(
                     f"the spec's {operation} changes the class {self._class.__name__} itself; keep the state "
@@ -42,7 +42,7 @@ class Spec:
         if not hasattr(subject, operation.name):
             raise ValueError(f"the spec, {self._class.__name__}, has no method {operation.name!r}")
         try:
-            result = getattr(subject, operation.name)(*deepcopy(operation.arguments.value))
+            result = getattr(subject, operation.name)(*operation.arguments.thaw())
         except Exception as error:
             if is_from_handler(error):
                 raise
@@ -51,7 +51,7 @@ class Spec:
         return Transition(Frozen(subject), Frozen(result))
 
     def _keys_of_class(self) -> dict[str, Any]:
-        return {name: key_of(value) for name, value in _class_data(self._class).items()}
+        return {name: Frozen(value) for name, value in _class_data(self._class).items()}
 
 
 def _class_data(cls: type) -> dict[str, Any]:
