@@ -45,6 +45,8 @@ class AlgorithmPort:
         self.load_any, self.note_fallback, self.size = raw.load_any, raw.note_fallback, raw.size
         self._driver, self._algorithm, self._seat = driver, algorithm, seat
         self._is_critical = self._is_performing = False
+        self.failures: list[str] = []
+        """Of operations, which are then pending for good."""
 
     @property
     def steps(self) -> int:
@@ -75,11 +77,16 @@ class AlgorithmPort:
     def perform(self, name: str, *arguments: Any) -> Any:
         """Call the algorithm's method `name(port, seat, *arguments)`, as an operation of its `spec`."""
         method = getattr(self._algorithm, name)
+        check_operations(self.failures)
         if self._is_performing:
             raise ValueError(f"operations do not nest; call self.{name}(port, seat, ...) directly")
         self._is_performing = True
         self._driver.announce(INVOKE, Operation(name, Frozen(arguments)))
-        result = method(self, self._seat, *arguments)
+        try:
+            result = method(self, self._seat, *arguments)
+        except Exception as error:
+            self.failures.append(f"{name} raised {type(error).__name__}")
+            raise
         self._driver.announce(RESPOND, Frozen(result))
         self._is_performing = False
         return result
@@ -114,6 +121,14 @@ class _Section:
         if kind is None or issubclass(kind, Exception):  # a process that is killed or paused says no more
             self._port._driver.announce(LEAVE, None)
             self._port._is_critical = False
+
+
+def check_operations(failures: list[str]) -> None:
+    """A process must not go on as if an operation had returned, since no spec has judged it."""
+    if failures:
+        raise ValueError(
+            f"the operation {failures[0]}, and the process went on; let it return a result such as None"
+        )
 
 
 def _word(word: int) -> int:

@@ -1,11 +1,12 @@
 """An algorithm laid out for a number of processes: what every driver is handed."""
 
+import inspect
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from shmcons.algorithms.base import Algorithm, Judged, Standing
 from shmcons.algorithms.places import blaming
-from shmcons.algorithms.port import AlgorithmPort, Driver
+from shmcons.algorithms.port import AlgorithmPort, Driver, check_operations
 from shmcons.algorithms.watch import Watcher
 from shmcons.arguments import whole
 from shmcons.registers.entries import ADDRESS_MASK
@@ -50,12 +51,12 @@ class Setup(NamedTuple):
             return reason
         if self.has("invariant"):
             with blaming(f"{self.name}.invariant failed"):
-                if not self.algorithm.invariant(standing.words):
-                    return "the invariant is false"
+                if not (answer := self.algorithm.invariant(standing.words)):
+                    return f"the invariant is false{_if_none(answer)}"
         if standing.ended:
             with blaming(f"{self.name}.holds failed on {_brief(standing.results)}"):
-                if not self.algorithm.holds(standing.results):
-                    return f"holds is false for the results {_brief(standing.results)}"
+                if not (answer := self.algorithm.holds(standing.results)):
+                    return f"holds is false for the results {_brief(standing.results)}{_if_none(answer)}"
         return None
 
 
@@ -68,6 +69,8 @@ def lay_out(name: str, factory: Callable[[int, Layout], Algorithm], procs: int) 
     whole("max_steps", algorithm.max_steps, 1, 1 << 62)
     if type(algorithm).process is Algorithm.process:
         raise ValueError(f"{name} needs a method process(self, port, seat)")
+    if inspect.isgeneratorfunction(algorithm.process) or inspect.iscoroutinefunction(algorithm.process):
+        raise ValueError(f"{name}.process must be a plain function, with no yield and no async")
     if isinstance(algorithm.survives, str) or not set(algorithm.survives) <= set(FAULTS):
         raise ValueError(f"survives must be a tuple of any of {FAULTS}, not {algorithm.survives!r}")
     if layout.words > _MAX_WORDS:
@@ -77,12 +80,19 @@ def lay_out(name: str, factory: Callable[[int, Layout], Algorithm], procs: int) 
 
 def run_process(algorithm: Algorithm, port: AlgorithmPort, seat: int) -> Hashable:
     """The outermost frame of every process."""
+    failures = port.failures  # to read the port later would keep its input in every picture
     result = algorithm.process(port, seat)
+    check_operations(failures)
     try:
         hash(result)
     except TypeError:
         raise TypeError(f"process returned {result!r}; return something hashable, such as a tuple") from None
     return result
+
+
+def _if_none(answer: object) -> str:
+    """A method that only asserts has forgotten its `return`."""
+    return " (it returned None)" if answer is None else ""
 
 
 def _brief(results: Any) -> str:

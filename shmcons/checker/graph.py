@@ -5,10 +5,11 @@ the start, feed it the replies that led there, and stop it a little further on. 
 that we have seen, it is at that node again, and the graph has a join or a cycle. If not, the node is new.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from shmcons.algorithms.events import LAP
+from shmcons.algorithms.events import LAP, RESPOND
 from shmcons.algorithms.sight.pictures import Sight
 from shmcons.checker.playback import History
 from shmcons.checker.probe import Anchors, Line, Probe
@@ -18,6 +19,10 @@ from shmcons.checker.system import DEFAULT_LIMITS, Capped, Limits, Program, Syst
 # The time that long, branching histories can take is bounded too, in replayed steps.
 _REPLAYED_STEPS_PER_STATE = 10
 _STEPS_PER_REPLAY = 20
+
+_STEPS_PER_NEW_WORD = 3  # in the quickest lap that counts: a load, a compare-and-swap and a return
+MANY_WORDS = 40
+"""An access that has met fewer is not suspected of a register that keeps growing."""
 
 _NO_ANCHORS: Anchors = {}
 
@@ -87,6 +92,16 @@ class Graph:
                 self.widest = node
         return node.next[reply]
 
+    def check_growth(self, run: Iterable[object]) -> None:
+        """A loop that counts in a register comes round, but each lap costs a replay.
+
+        `run` has an item for each step of a shortest way to where the search stands.
+        """
+        most_words = max(self.max_steps // _STEPS_PER_NEW_WORD, MANY_WORDS)
+        is_wide = self.widest is not None and len(self.widest.next) > most_words
+        if is_wide and any(index >= self.max_steps for index, _ in enumerate(run)):
+            raise Capped(f"a program can take more than {self.max_steps:,} steps")
+
     def is_in_a_loop(self, start: Node) -> bool:
         """As far as the graph has grown."""
         seen, unvisited = set(), [start]
@@ -98,6 +113,22 @@ class Graph:
                     seen.add(node)
                     unvisited.append(node)
         return start in self._on_cycles
+
+    def has_a_loop_in_a_call(self) -> bool:
+        """Whether some process, given the right replies, can come round without returning from anything."""
+        onward: dict[Node, list[Node]] = {}
+        seen, unvisited = set(self.roots.values()), list(self.roots.values())
+        while unvisited:
+            node = unvisited.pop()
+            unvisited += set(node.next.values()) - seen
+            seen.update(node.next.values())
+            if not (node.kind == EVENT and node.value[0] in (LAP, RESPOND)):
+                onward[node] = list(node.next.values())
+        try:
+            TopologicalSorter(onward).prepare()
+        except CycleError:
+            return True
+        return False
 
     def _grow(self, history: History, parent: Node | None, reply: int | None) -> Node:
         anchors, follows_lines = (parent.anchors, parent.is_hidden) if parent else (_NO_ANCHORS, False)
@@ -126,7 +157,7 @@ class Graph:
         if request.kind == RETURN and self.system.forever and request.value is not CUT_OFF:
             return self._tail(Request(EVENT, None, (LAP, request.value)), program, program)
         if request.kind == RETURN:
-            return self._tail(request, type(request.value), program)  # True == 1
+            return self._tail(request, _types_in(request.value), program)
         key = probe.key, self.system.forever and program  # a lap ends by starting its program again
         if key in self._pictured:
             self.has_joins = True
@@ -168,6 +199,13 @@ class Graph:
                     f"{_describe(before)}, and another time to {_describe(now)}. Keep shared state in "
                     "registers, and take randomness from port.below"
                 )
+
+
+def _types_in(result: Hashable) -> Hashable:
+    """`True == 1`, but a judge can tell them apart."""
+    if isinstance(result, frozenset):
+        return frozenset((each, _types_in(each)) for each in result)
+    return (type(result), *map(_types_in, result)) if isinstance(result, tuple) else type(result)
 
 
 def _rank(node: Node) -> tuple[bool, int]:

@@ -5,14 +5,13 @@ from collections.abc import Hashable
 from types import FrameType
 
 from shmcons.algorithms.places import Place, current_place, user_frames
-from shmcons.checker.graph import Graph
+from shmcons.checker.graph import MANY_WORDS, Graph
 from shmcons.checker.playback import History, Playback
 from shmcons.checker.requests import EVENT, Request
 from shmcons.registers.layout import register_name
 
 _RECENT = 200  # requests, at the end of the longest history
 _FEW_LAPS = 8
-_MANY_WORDS = 40
 
 
 class _Laps(Playback):
@@ -39,7 +38,7 @@ def explain_growth(graph: Graph) -> str | None:
 
 
 def _endless_register(graph: Graph) -> str | None:
-    if graph.widest is None or len(graph.widest.next) < _MANY_WORDS:
+    if graph.widest is None or len(graph.widest.next) < MANY_WORDS:
         return None
     name = register_name(graph.system.setup.regions, graph.widest.operand)
     return (

@@ -1,9 +1,10 @@
 """Runs a process on a list of replies, and notes each request that it makes, until it is somewhere new."""
 
+import dis
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from types import FrameType
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from shmcons.algorithms.places import is_from_handler, user_frames
 from shmcons.algorithms.port import AlgorithmPort, Truthy
@@ -33,6 +34,8 @@ from shmcons.checker.system import Program, System
 from shmcons.errors import IncompleteError
 from shmcons.registers.port import Port
 from shmcons.registers.updates import Update
+
+_MOST_REFUSALS = 100  # of requests, while one process unwinds
 
 
 class History(NamedTuple):
@@ -85,6 +88,13 @@ class _Port(AlgorithmPort):
     def _load_any(self, first: int, count: int) -> int:
         return self.raw.load(first + self.raw.below(count))
 
+    def critical(self, shared: bool = False) -> Any:
+        caller = sys._getframe(1)
+        following = (dis.opname[opcode] for opcode in caller.f_code.co_code[caller.f_lasti + 2 :: 2])
+        if next(name for name in following if name != "CACHE") == "POP_TOP":
+            raise TypeError("port.critical() does nothing by itself; write `with port.critical():`")
+        return super().critical(shared)
+
     def wait_until(self, condition: Callable[[], Truthy]) -> Truthy:
         if not callable(condition):
             return super().wait_until(condition)
@@ -109,13 +119,14 @@ class Playback:
         self._replies = iter(history.replies)
         self._limit = max_steps
         self._fault: BaseException | None = None
+        self._refusals = 0
 
     def visit(self, request: Request, frame: FrameType) -> bool:
         """Whether to stop at this request, which is the last of `requests`."""
         raise NotImplementedError
 
     def run(self) -> None:
-        ending = None
+        ending, debugger = None, sys.gettrace()
         try:
             ending = Request(RETURN, None, self._play())
         except _Pause:
@@ -127,6 +138,8 @@ class Playback:
             ending = Request(RETURN, None, CUT_OFF) if is_a_bound else Request(RAISE, None, error)
         finally:
             had_fences, self.fence_lines = bool(self.fence_lines), []
+            if self._refusals > _MOST_REFUSALS:
+                sys.settrace(debugger)
         if self._fault is not None:
             raise self._fault
         if ending is not None and not self.has_paused:
@@ -176,7 +189,7 @@ class Playback:
     def request(self, request: Request) -> int:
         """The reply, if the request is a question."""
         if self.has_paused:  # keeps out what a `finally` does while the process unwinds
-            raise _Pause
+            self._refuse()
         if self.system.fences and request.kind not in MARKS:
             self._place_fences()
         if len(self.requests) >= self._limit:
@@ -200,14 +213,42 @@ class Playback:
             self.requests.append(Request(FENCE))
             self._limit += 1
         self.fence_lines = [
-            FenceLine(frame, frame.f_lineno, frame.f_lasti, is_innermost=frame is frames[0])
+            FenceLine(
+                frame, frame.f_lineno, frame.f_lasti, frame is frames[0] and not _is_in_a_comprehension(frame)
+            )
             for frame in frames
             if (frame.f_code.co_filename, frame.f_lineno) in self.system.fences and is_a_statement(frame)
         ]
 
+    def _refuse(self) -> NoReturn:
+        """A bare `except` in a loop would catch this for ever. So then we raise within that clause too."""
+        self._refusals += 1
+        if self._refusals > _MOST_REFUSALS:
+            for frame in user_frames():
+                frame.f_trace = _pause_at_a_line
+            sys.settrace(lambda *_: None)
+        raise _Pause
+
     def _pause(self) -> NoReturn:
         self.has_paused = True
         raise _Pause
+
+
+def _pause_at_a_line(frame: FrameType, event: str, _: object) -> Any:
+    if event == "line":
+        raise _Pause
+    return _pause_at_a_line
+
+
+def _is_in_a_comprehension(frame: FrameType) -> bool:
+    """Since Python 3.12 one has no frame of its own. Still no fence can go between its laps."""
+    code = frame.f_code
+    return any(
+        dis.opname[opcode] in ("LIST_APPEND", "SET_ADD", "MAP_ADD")
+        for start, end, line in code.co_lines()
+        if line == frame.f_lineno
+        for opcode in code.co_code[start:end:2]
+    )
 
 
 def is_a_statement(frame: FrameType) -> bool:

@@ -63,7 +63,7 @@ class Space:
         self.ledgers: Numbering[Ledger] = Numbering()
         self.moves_made: list[Move] = []
         self._contents: Numbering[Hashable] = Numbering(_INITIAL)
-        self._results: Numbering[Hashable] = Numbering()
+        self._results: Numbering[Node | None] = Numbering()  # not by value, since True == 1
         self._stories: Numbering[Story] = Numbering()
         self._news: Numbering[News] = Numbering()
         self._offers: list[tuple[int | None, Callable[[Any], list[int]]]] = []
@@ -82,6 +82,7 @@ class Space:
             yield state, [Move(program.seat, path.actions) for program, path in starts]
 
     def moves(self, offer: int, content: int) -> list[int]:
+        self.graph.check_growth(self._ancestors(self.states.expanded))
         cell, find_moves = self._offers[offer]
         return find_moves(None if cell is None else self._content(cell, content))
 
@@ -112,6 +113,10 @@ class Space:
     @cached_property
     def _first_cells(self) -> list[Any]:
         return [self.model.initial(cell) for cell in range(self.model.cells)]
+
+    def _ancestors(self, state: int) -> Iterator[int]:
+        while (state := self.states.parents.get(state)) != NOTHING:
+            yield state
 
     def _after(self, ledger: Ledger, news: News) -> Ledger | None:
         self.announced.update(kind for kind, _ in news.events)
@@ -158,7 +163,7 @@ class Space:
         self._offers += choices
         self.states.add_position(
             sum(flag for flag, is_so in facts.items() if is_so),
-            self._results.number(result_of(position)),
+            self._results.number(None if result_of(position) is None else node),
             [NOTHING if cell is None else cell for cell, _ in choices],
         )
 

@@ -7,6 +7,7 @@ from shmcons.algorithms.base import Judged, Standing
 from shmcons.algorithms.events import ENTER, RESPOND
 from shmcons.algorithms.watch import DEADLOCK, LINEARIZABILITY, MUTEX, PROPERTY, STARVATION
 from shmcons.checker.graph import Graph
+from shmcons.checker.liveness import OBSTRUCTION_FREE, WAIT_FREE
 from shmcons.checker.search import Search
 from shmcons.checker.system import Limits, System
 
@@ -40,12 +41,11 @@ def examine(
     leaves_out_the_spec = setup.algorithm.spec is not None and not system.judges_histories
     judges_results = setup.has("holds") or isinstance(setup.algorithm, Judged)
     if not (system.forever and (judges_results or leaves_out_the_spec)):
-        return _search(system, limits, on_states, graph)
-    single_pass = system._replace(forever=False, require=None, judges_histories=True, judges_progress=False)
-    first = _search(single_pass, limits, on_states, None)
+        return _doubt_bounds(_search(system, limits, on_states, graph), limits)
+    first = _search(_single_pass(system), limits, on_states, None)
     if first.verdict == VIOLATED:
         return first
-    second = _search(system, limits, on_states, graph)
+    second = _doubt_bounds(_search(system, limits, on_states, graph), limits)
     return replace(
         first if (first.verdict, second.verdict) == (INCOMPLETE, HOLDS) else second,
         states=first.states + second.states,
@@ -53,6 +53,24 @@ def examine(
         sometimes=first.sometimes,
         checked=tuple(dict.fromkeys(first.checked + second.checked)),
     )
+
+
+def _single_pass(system: System) -> System:
+    return system._replace(forever=False, require=None, judges_histories=True, judges_progress=False)
+
+
+def _doubt_bounds(found: Ruling, limits: Limits) -> Ruling:
+    """A bound ends a run that might have gone on for ever. One on the number of laps is the least harmful."""
+    search, require = found.search, found.search.system.require
+    if found.verdict != HOLDS or not search.meets_own_bound or require in (None, OBSTRUCTION_FREE):
+        return found
+    if require == WAIT_FREE and search.space.graph.has_a_loop_in_a_call():
+        reason = "a call can retry, and only a bound may be what stops it; let its words wrap round"
+    elif _search(_single_pass(search.system), limits, None, None).search.meets_own_bound:
+        reason = f"a single pass can be cut off at a bound, so it is not known to be {require}"
+    else:
+        return found
+    return replace(found, verdict=INCOMPLETE, reason=reason)
 
 
 def _search(
@@ -71,6 +89,7 @@ def _search(
     search.run(graph, on_states)
     sometimes = {name: name not in unseen for name in wanted}
     verdict, reason = _verdict(search, list(unseen))
+    reason = search.space.graph.sight.with_caveat(reason)
     return Ruling(verdict, reason, search, search.states, search.cut_off, _checked(search), sometimes)
 
 

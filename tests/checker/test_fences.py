@@ -98,3 +98,21 @@ def test_the_command_finds_them():
     arguments = "check", "--protocol", "shmcons.examples:PetersonWithoutFence", "--fences"
     (fence,) = command_json(*arguments, status=1)["fences"]
     assert f"locks.py:{fence['line']}  port.store(self.turn[0], 1 - seat)" in command(*arguments).stdout
+
+
+def test_no_fence_is_offered_within_a_comprehension():
+    class Reader(shmcons.Algorithm):
+        def __init__(self, procs, layout):
+            layout.add("X", 2)
+
+        def process(self, port, seat):
+            if seat:
+                return tuple([port.load(address) for address in (1, 0)])
+            port.store(0, 1)
+            return port.store(1, 1, order="release")
+
+        def holds(self, results):
+            return results[1] != (1, 0)
+
+    found = shmcons.check(Reader, memory="c11", fences=True)
+    assert (found.fences, "a line of its own" in found.reason) == (None, True)

@@ -6,6 +6,7 @@ import contextvars
 import dataclasses
 import functools
 import io
+import itertools
 import logging
 import operator
 import random
@@ -144,8 +145,54 @@ def spin_in_a_for(port):
         pass
 
 
+def spin_over_a_count(port):
+    tries = 0
+    for _ in itertools.count(1):
+        tries = tries + 1
+        if port.load(0):
+            return
+
+
+def count_that_is_read(port):
+    for tries in itertools.count():
+        if port.load(0) or tries == 2:
+            break
+    return tries
+
+
+def count_with_an_alias(port):
+    choice = port.below(2)
+    counter = itertools.count(choice)  # so that it stands at 1 in the first lap, either way
+    for _ in [counter, itertools.count()][choice]:
+        port.load(1)
+        if (last := next(counter)) > 1:
+            break
+    return last
+
+
+def count_that_is_returned(port):
+    def start():
+        try:
+            for _ in itertools.count():
+                return itertools.count(port.below(3))
+        finally:
+            port.load(0)
+
+    return next(start())
+
+
 @pytest.mark.parametrize(
-    "spin", [*map(spin_on, TESTS.values()), spin_in_a_with, spin_in_a_generator, spin_in_a_for]
+    ("program", "results"),
+    [(count_that_is_read, {0, 1, 2}), (count_with_an_alias, {2, 3}), (count_that_is_returned, {0, 1, 2})],
+)
+def test_a_count_that_matters_is_kept(program, results):
+    found = shmcons.explore([program, lambda port: port.store(0, 1)], 2)
+    assert {each[0] for each, _ in found.outcomes} == results
+
+
+@pytest.mark.parametrize(
+    "spin",
+    [*map(spin_on, TESTS.values()), spin_in_a_with, spin_in_a_generator, spin_in_a_for, spin_over_a_count],
 )
 def test_a_spin_comes_round(spin):
     found = shmcons.explore([spin, lambda port: port.store(0, 1)], 2, max_steps=50)

@@ -132,6 +132,8 @@ def test_random_programs_have_the_progress_that_the_definitions_give():
             assert (found.verdict, found.broken) == (
                 ("violated", name) if failures[name] else ("holds", None)
             )
+            if failures[name]:  # a weaker memory only adds runs
+                assert shmcons.check(as_algorithm(listings), memory="tso", require=name).broken == name
         kinds[tuple(failures[name] for name in PROPERTIES)] += 1
     assert len(kinds) >= 5
 
@@ -196,6 +198,45 @@ def test_a_livelock_and_strict_alternation_are_told_from_test_and_set(memory):
         )
 
 
+@pytest.mark.parametrize("name", PROPERTIES)
+def test_under_tso_a_process_may_stall_before_a_store(name):
+    class Follower(Lock):
+        def process(self, port, seat):
+            port.store(self.words[seat], 1)
+            while not port.load(self.words[0]):
+                pass
+
+    found = shmcons.check(Follower, memory="tso", require=name)
+    if name in PROPERTIES[:3]:
+        assert {step["kind"] for step in found.counterexample if step["seat"] == 0} <= {"start", "loop"}
+    assert found.broken == (name if name in PROPERTIES[:3] else None)
+
+
+def test_a_bound_does_not_make_a_retry_loop_wait_free():
+    class Counter(Lock):
+        def process(self, port, seat):
+            while (count := port.load(self.words[0])) < 4:
+                if port.compare_and_swap(self.words[0], count, count + 1) == count:
+                    return
+            raise shmcons.IncompleteError("enough")
+
+    found = shmcons.check(Counter, require="wait-free")
+    assert (found.verdict, found.most_steps, "can retry" in found.reason) == ("incomplete", None, True)
+
+
+def test_a_bound_on_rounds_does_not_hide_a_livelock():
+    class Duel(Lock):
+        def process(self, port, seat):
+            for _ in range(3):
+                port.store(self.words[0], seat)
+                if port.load(self.words[0]) == seat:
+                    return
+            raise shmcons.IncompleteError("enough")
+
+    verdicts = [shmcons.check(Duel, memory="sc", require=name).verdict for name in PROPERTIES[:3]]
+    assert verdicts == ["incomplete", "incomplete", "holds"]
+
+
 def test_a_failure_is_a_lasso_that_says_who_is_held_up():
     found = shmcons.check(TestAndSet, memory="sc", require="starvation-free")
     steps = found.counterexample.steps
@@ -222,10 +263,14 @@ def test_the_longest_call_may_be_the_first_or_span_a_restart(memory):
                 port.store(self.words[1], 2)
 
     class Watcher(Lock):
+        def idle(self, port, seat):
+            port.load(self.words[1])
+
         def process(self, port, seat):
             if seat:
                 port.fetch_add(self.words[0], 1 if port.load(self.words[0]) < 2 else 0)
-                raise shmcons.IncompleteError("only a successor goes on")
+                while True:  # only a successor adds again
+                    port.perform("idle")
             if [port.load(self.words[0]) for _ in range(3)] == [0, 1, 2]:
                 port.load(self.words[1])
 

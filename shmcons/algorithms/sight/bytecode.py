@@ -19,6 +19,7 @@ _NEVER_FALL_THROUGH = (
     "RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE",
     "JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE", "JUMP_BACKWARD_NO_INTERRUPT",
 )  # fmt: skip
+_ADDITIONS = ("INPLACE_ADD", ""), ("BINARY_ADD", ""), ("BINARY_OP", "+="), ("BINARY_OP", "+")
 _ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 _IS_3_10 = sys.version_info < (3, 11)
 
@@ -37,6 +38,8 @@ class Site(NamedTuple):
     live: int
     tallies: int
     """The live variables that are only ever added to, as by `tries += 1`."""
+    unread_iterators: tuple[int, ...]
+    """Where on the stack lie the iterators of `for` loops that never read their variable."""
     next_name: str
     is_before_the_body: bool
     """A generator that stands here has yet to start."""
@@ -52,6 +55,13 @@ def reads_steps(code: CodeType) -> bool:
         and not owner.argrepr.endswith("self")
         for owner, read in pairwise(instructions)
     )
+
+
+def _reach(instruction: dis.Instruction) -> int:
+    """How many slots at the top of the stack it reorders."""
+    if instruction.opname in ("SWAP", "ROT_N"):
+        return instruction.arg or 0
+    return {"ROT_TWO": 2, "ROT_THREE": 3, "ROT_FOUR": 4}.get(instruction.opname, 0)
 
 
 class Flow:
@@ -113,6 +123,7 @@ class Flow:
     def _fill_sites(self) -> None:
         live, needed = self._find_live(set()), self._find_live(set(self._find_tallying()))
         code, twins = list(self._instructions.values()), self._find_twins()
+        unread = self._find_unread_iterators(live)
         for before, instruction, following in zip([None, *code], code, [*code[1:], None], strict=False):
             name, offset = instruction.opname, instruction.offset
             if offset not in self._depths or (name == "CALL" and sys.version_info < (3, 12)):
@@ -129,10 +140,28 @@ class Flow:
                 beneath=self._depths.get(end, 0) - 1,  # a call leaves just its result
                 live=live[offset],
                 tallies=live[offset] & ~needed[offset],
+                unread_iterators=unread.get(offset, ()),
                 next_name=following.opname if following else "",
                 is_before_the_body="RETURN_GENERATOR" in (name, before and before.opname),
             )
             self.sites.update(dict.fromkeys(range(offset, end, 2), site))
+
+    def _find_unread_iterators(self, live: dict[int, int]) -> dict[int, tuple[int, ...]]:
+        found: dict[int, tuple[int, ...]] = {}
+        for loop, store in pairwise(self._instructions.values()):
+            if (loop.opname, store.opname) != ("FOR_ITER", "STORE_FAST") or loop.offset not in self._depths:
+                continue
+            if live[self._after[store.offset]] >> (store.arg or 0) & 1:
+                continue
+            slot, body, unvisited = self._depths[loop.offset] - 1, {loop.offset}, [store.offset]
+            while unvisited:  # until the iterator is dropped, or a `return` puts its value there
+                offset = unvisited.pop()
+                if offset not in body and self._depths[offset] - _reach(self._instructions[offset]) > slot:
+                    body.add(offset)
+                    unvisited += self._successors[offset]
+            for offset in body:
+                found[offset] = (*found.get(offset, ()), slot)
+        return found
 
     def _find_twins(self) -> dict[int, int]:
         lines = {offset: line for start, end, line in self.code.co_lines() for offset in range(start, end, 2)}
@@ -192,7 +221,7 @@ class Flow:
                 load.opname in ("LOAD_FAST", "LOAD_FAST_BORROW")
                 and constant.opname in ("LOAD_CONST", "LOAD_SMALL_INT")
                 and type(constant.argval) is int
-                and (add.opname, add.argrepr) in (("INPLACE_ADD", ""), ("BINARY_OP", "+="))
+                and (add.opname, add.argrepr) in _ADDITIONS
                 and (store.opname, store.arg) == ("STORE_FAST", load.arg)
                 and not any(each.is_jump_target for each in (constant, add, store))
             ):

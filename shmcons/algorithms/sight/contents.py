@@ -44,7 +44,7 @@ def is_inert(value: Any) -> bool:
 def _reader(kind: Any) -> Unpacker:
     base = _native_base(kind)
     native = _native_reader(base)
-    if base is kind:
+    if base is kind or base is type:  # a class has all its attributes listed, whatever its metaclass
         return native
     # A class's own __reduce__ or __eq__ may leave things out, so we take every attribute.
     slots = [

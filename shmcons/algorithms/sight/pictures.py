@@ -7,6 +7,7 @@ beneath. They also show all that the call could reach back then, since that is a
 """
 
 import gc
+import itertools
 import marshal
 import sys
 from collections.abc import Iterator
@@ -86,6 +87,16 @@ class Sight:
             except Unseen as unseen:
                 self.shared, self.obstacle = None, str(unseen)
         return None
+
+    def with_caveat(self, reason: str | None) -> str | None:
+        """Replays share what real processes would not, so nothing vouches for a process that changes it."""
+        if self.shared is None or self.shared.first_change is None:
+            return reason
+        caveat = (
+            f"a process changes {self.shared.first_change}, so this result is right only if no other "
+            "process, later lap or judge depends on that; keep shared state in registers"
+        )
+        return caveat if reason is None else f"{reason}; {caveat}"
 
     def flow(self, code: CodeType) -> Flow:
         if id(code) not in self._flows:
@@ -179,7 +190,7 @@ class Eye:
         """After the run, whose last lines may have changed something too."""
         self._anchors.clear()
         try:
-            self._shared.notice_changes()
+            self._shared.notice_changes(has_ended=True)
         except Unseen as unseen:
             self._sight.shared, self._sight.obstacle = None, str(unseen)
 
@@ -231,11 +242,11 @@ class Eye:
             self._sight.flow(each.frame.f_code).reads_steps for each in levels
         ):
             roots.append(self._port.steps)
-        dead_cells: list[CellType] = []
+        unread: list[Any] = []
         for level in levels:
             roots += self._place_of(level.frame)
-            roots += self._state_of(level, dead_cells if is_whole else None)
-        return self._walk(roots, dead_cells, [level.frame for level in levels])
+            roots += self._state_of(level, unread if is_whole else None)
+        return self._walk(roots, unread, [level.frame for level in levels])
 
     def _place_of(self, frame: FrameType) -> list[int]:
         if not self._shared.has_read(frame.f_code, frame.f_globals):
@@ -243,8 +254,8 @@ class Eye:
         site = self._sight.flow(frame.f_code).sites.get(frame.f_lasti)
         return [self._sight.identity(frame.f_code), id(frame.f_globals), site.place if site else -1]
 
-    def _state_of(self, level: Level, dead_cells: list[CellType] | None) -> list[Any]:
-        """Its slots, with the dead ones emptied. With no list of `dead_cells`, every cell is kept."""
+    def _state_of(self, level: Level, unread: list[Any] | None) -> list[Any]:
+        """Its slots, with the dead ones emptied. With no list for `unread` cells and counters, those stay."""
         frame, stack = level
         count, site = len(self._sight.flow(frame.f_code).variables), self._sight.site(frame)
         values = slots.objects(slots.addresses(frame, count + stack))
@@ -252,15 +263,23 @@ class Eye:
             kind = type(values[slot])
             if site.live >> slot & 1 and not (site.tallies >> slot & 1 and kind is int):
                 continue
-            if kind is CellType and dead_cells is not None:
-                dead_cells.append(values[slot])
+            if kind is CellType and unread is not None:
+                unread.append(values[slot])
                 values[slot] = EMPTY
             elif kind not in (CellType, GeneratorType):  # a generator may act when it is dropped
                 values[slot] = EMPTY
+        for slot in site.unread_iterators:
+            if (
+                unread is not None
+                and count + slot < len(values)
+                and _only_counts(counter := values[count + slot], self._shared)
+            ):
+                unread.append(counter)
+                values[count + slot] = EMPTY
         return values
 
     def _walk(
-        self, values: list[Any], dead_cells: list[CellType], running: list[FrameType]
+        self, values: list[Any], unread: list[Any], running: list[FrameType]
     ) -> tuple[bytes, list[Any]]:
         """The picture of these values, and the objects in it. Equal pictures have the same aliases, too."""
         shared, drivers, identity = self._shared, self._drivers, self._sight.identity
@@ -290,8 +309,8 @@ class Eye:
                 values += within
             if len(values) > _MOST_OBJECTS:
                 raise Unseen(f"more than {_MOST_OBJECTS:,} objects")
-        # Nobody will read a dead cell through its frame, but it matters which closure a write there reaches.
-        marks += [numbers.get(id(cell)) for cell in dead_cells]
+        # Nobody will read these through their frames, but it matters what else a change to them reaches.
+        marks += [numbers.get(id(each)) for each in unread]
         return marshal.dumps(marks, 2), reached  # later versions also record which atoms are one object
 
     def _within(self, value: Any, running: list[FrameType]) -> list[Any]:
@@ -335,6 +354,15 @@ _COMMON = frozenset([list, dict, set, CellType, FunctionType, MethodType, Genera
 def _flow_of(code: CodeType, identity: int) -> Flow:
     """Equal code is not enough: a flow keeps its own alive, so that no other gets its identity."""
     return Flow(code)
+
+
+def _only_counts(iterator: Any, shared: Shared) -> bool:
+    """Whether it never ends, and runs no code."""
+    return (
+        type(iterator) is itertools.count
+        and id(iterator) not in shared.names
+        and all(type(each) is int or each is itertools.count for each in gc.get_referents(iterator))
+    )
 
 
 def _runs(address: int, frame: FrameType) -> bool:

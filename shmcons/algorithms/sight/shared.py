@@ -20,6 +20,7 @@ from types import CellType, CodeType, FunctionType, GeneratorType, MethodType, M
 from typing import Any
 
 from shmcons.algorithms.base import Algorithm
+from shmcons.algorithms.places import current_place
 from shmcons.algorithms.sight.bytecode import READS_EVERY_VARIABLE, reads_steps
 from shmcons.algorithms.sight.contents import ATOMS, Unseen, contents, is_inert
 from shmcons.algorithms.sight.slots import EMPTY
@@ -62,6 +63,8 @@ class Shared:
         self.names: dict[int, str] = {}
         """By identity: what a user would call each object."""
         self.changing: list[Any] = []
+        self.first_change: str | None = None
+        """What a process was first seen to change, and where."""
         self.epoch = 0
         """Pictures leave out what has not changed, so they are comparable only while that is the same."""
         self.counts_steps = False
@@ -105,13 +108,25 @@ class Shared:
             self._find_all()
             self._watch()
 
-    def notice_changes(self) -> None:
+    def notice_changes(self, has_ended: bool = False) -> None:
         if not self._is_as_it_was():
             self.epoch += 1
             self.changing += self._find_changed()
+            if self.changing and self.first_change is None:
+                place = None if has_ended else current_place()
+                where = f"{place.file}, line {place.line}" if place else "it returns"
+                self.first_change = f"{self._name_change(self.changing[0])} before {where}"
             changing = set(map(id, self.changing))
             self._watched = [each for each in self._watched if id(each) not in changing]
             self._watch()
+
+    def _name_change(self, value: Any) -> str:
+        name, before = self.names[id(value)], self._held[id(value)]
+        if type(value) is not dict or name != "self":
+            return name
+        held = dict(zip(before, before[len(before) // 2 :], strict=False))
+        keys = (key for key, member in value.items() if not self._is_same(member, held.get(key, EMPTY)))
+        return next((f"self.{key}" for key in keys), name)
 
     def _find_changed(self) -> list[Any]:
         return [each for each in self._watched if self._has_changed(each)]
@@ -197,7 +212,7 @@ class Shared:
                 self._read(each, namespace)
 
     def _add_global(self, namespace: dict[str, Any], name: str) -> None:
-        if (id(namespace), name) not in self._globals and not name.startswith("__s"):  # not __spec__
+        if (id(namespace), name) not in self._globals and name != "__spec__":
             variable = self._globals[id(namespace), name] = Global(namespace, name)
             self.names[id(variable)] = name
             self._watched.append(variable)

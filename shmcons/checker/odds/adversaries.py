@@ -33,7 +33,11 @@ class Strong:
 
     def explore(self, on_states: Callable[[int], object]) -> None:
         self.process[START].append(self.spread(self.game.beginnings()))
+        depth, end_of_level = 0, len(self._unvisited)
         for count, knowledge in enumerate(self._unvisited):  # it grows meanwhile
+            if count == end_of_level:
+                depth, end_of_level = depth + 1, len(self._unvisited)
+                self.game.graph.check_growth(range(depth))
             seats = [
                 seat for seat, stance in enumerate(self.example(knowledge)[:-1]) if self.game.pending(stance)
             ]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from shmcons.algorithms.places import describe_error
 from shmcons.checker.graph import Graph, Node
 from shmcons.checker.numbering import Numbering
-from shmcons.checker.odds.registers import Registers
+from shmcons.checker.odds.registers import GameMemories
 from shmcons.checker.requests import (
     ACCESSES,
     ATOMIC,
@@ -60,7 +60,7 @@ class Game:
         self.limits, self.graph = limits, Graph(system, limits)
         self.programs = programs
         self.roots: list[Node] = []
-        self.stances, self.registers = Numbering(Stance(None)), Registers(system.setup)
+        self.stances, self.registers = Numbering(Stance(None)), GameMemories(system.setup)
         self._outcomes: dict[tuple[int, int | None], list[tuple[Chance, int]]] = {}
         self._settled: dict[Node, dict[Stance, Chance]] = {}
         self._has_blocked = False

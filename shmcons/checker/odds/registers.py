@@ -6,7 +6,7 @@ from shmcons.checker.numbering import Numbering
 from shmcons.registers.layout import initial_words
 
 
-class Registers:
+class GameMemories:
     """Memory 0 has the initial words."""
 
     def __init__(self, setup: Setup) -> None:

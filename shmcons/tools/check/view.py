@@ -94,6 +94,8 @@ def _about_a_pass(results: Sequence[Searched]) -> Iterator[str]:
     found = document(results)
     names = [_PROPERTIES.get(name, name) for name in found["checked"]]
     yield from ("", f"Checked: {', '.join([*names, 'no exception'])}.")
+    for caveat in dict.fromkeys(each.reason for each in results if each.reason):
+        yield f"{caveat[0].upper()}{caveat[1:]}."
     if (steps := found["most_steps"]) is not None:
         yield f"One call takes at most {steps:,} step{'s' * (steps != 1)}."
     if found["require"] and found["cut_off"]:

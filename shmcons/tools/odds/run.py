@@ -91,7 +91,7 @@ def odds(
     verdict, reason, figures = COMPLETE, None, {}
     try:
         found.explore(lambda states: progress and progress(f"{states:,} states", states, limits.states))
-        figures = _solve(found, (setup.name, cast))
+        figures, reason = _solve(found, (setup.name, cast)), game.graph.sight.with_caveat(None)
     except Capped as capped:
         verdict, reason = INCOMPLETE, _explain(capped, found)
     return Odds(

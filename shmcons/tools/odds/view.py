@@ -20,6 +20,8 @@ def show(found: Odds) -> None:
         *[("probability of a cut-off, at most", found.cut_off)] * bool(found.cut_off),
     ]
     table(("figure", "value"), [(label, _text(figure)) for label, figure in rows])
+    if found.reason:
+        say(f"But {found.reason}.")
 
 
 def _text(figure: Figure) -> str:
