@@ -4,7 +4,6 @@ Both look for a breach of mutual exclusion and for a deadlock, under sequential 
 """
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -20,6 +19,13 @@ from shmcons.render.terminal import say, table
 
 SIZES = {"TtasLock": 8, "FilterLock": 4, "Bakery": 4, "TicketLock": 8, "McsLock": 6}
 _MODELS = Path(__file__).parent / "models"
+# A child's peak memory starts at its parent's, so a small process starts the command.
+_METER = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 class Cost(NamedTuple):
@@ -84,12 +90,13 @@ def _spin(lock: str, procs: int) -> Cost:
 
 def _run(command: list[str], folder: Path) -> tuple[str, float, float]:
     """Its output, CPU seconds and peak megabytes, its children's included."""
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise ValueError(f"{' '.join(command)} has failed: {output}")
-    return output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    done = subprocess.run(
+        [sys.executable, "-Sc", _METER, *command], cwd=folder, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise ValueError(f"{' '.join(command)} has failed: {done.stdout}{done.stderr}")
+    seconds, kilobytes = map(float, done.stderr.split()[-2:])
+    return done.stdout, seconds, kilobytes / 1024
 
 
 def _median(costs: list[Cost]) -> dict[str, float]:
