@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rounds", type=int, default=10, help="timed rounds; agreement takes ten for each")
     parser.add_argument("--sizes", type=int, nargs="+", default=[64, 1024, 4096], help="of a solo decision")
-    parser.add_argument("--memory", type=int, nargs="*", default=[64, 1024, 4096], help="4096 needs 2 GB")
+    parser.add_argument("--memory", type=int, nargs="*", default=[64, 1024, 4096], help="4096 needs 2.3 GB")
     parser.add_argument("--redis-server", metavar="PATH", help="default: the one on PATH")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()
