@@ -66,6 +66,7 @@ def _key_of(value: Any, met: dict[int, tuple[int, Any]], sentinels: dict[int, ob
     if kind in (tuple, list, dict):
         parts = value.items() if kind is dict else value
     else:
+        getattr(value, "__dict__", None)  # an exception's is made at the first look, which changes its recipe
         recipe = value.__reduce_ex__(4)  # what a copy would be made from
         if isinstance(recipe, str):
             return recipe

@@ -7,6 +7,7 @@ from collections.abc import Sized
 import pytest
 
 import shmcons
+from shmcons.algorithms.frozen import Frozen
 
 EMPTY, FULL = object(), object()
 
@@ -62,6 +63,13 @@ def test_a_result_that_no_copy_equals_is_refused():
     error = KeyError()
     with pytest.raises(ValueError, match="cannot compare the result KeyError"):
         shmcons.check(performing(Failing, take=lambda *_: error))
+
+
+def test_looking_at_an_exceptions_attributes_does_not_make_it_another_value():
+    error = KeyError()
+    before = Frozen(error)
+    assert vars(error) == {}
+    assert Frozen(error) == before
 
 
 def test_a_spec_may_have_aliases_and_cycles():
