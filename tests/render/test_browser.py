@@ -341,15 +341,16 @@ def test_right_to_left_names_leave_the_numbers_beside_them_in_order(tab, show):
     show(caught.value.report)
     left_edges = """(element) => {
         const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
-        const range = new Range(), edges = [];
+        const range = new Range(), boxes = [];
         for (let text; (text = texts.nextNode()); ) {
             for (const {index} of text.data.matchAll(/[דع\\d]/g)) {
                 range.setStart(text, index);
                 range.setEnd(text, index + 1);
-                edges.push(range.getBoundingClientRect().left);
+                boxes.push(range.getBoundingClientRect());
             }
         }
-        return edges;
+        // A heading ends with this file's path and line, which may wrap.
+        return boxes.filter((box) => (box.top + box.bottom) / 2 < boxes[0].bottom).map((box) => box.left);
     }"""
     for key, selector in ("End", ".row .store"), ("End", "h1"), ("h", "#queues code"):
         press(tab, key)
