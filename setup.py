@@ -39,6 +39,7 @@ def compiled_modules() -> list[Extension]:
     return cythonize(
         [extension(sidecar) for sidecar in sorted(Path("shmcons").rglob("*.pxd"))],
         build_dir="build/cython",
+        nthreads=os.cpu_count() or 1,
         compiler_directives={
             "language_level": 3,
             "annotation_typing": False,
@@ -51,7 +52,8 @@ def compiled_modules() -> list[Extension]:
     )
 
 
-setup(
-    ext_modules=compiled_modules() if sys.platform == "linux" and "sdist" not in sys.argv else [],
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's workers may import this file
+    setup(
+        ext_modules=compiled_modules() if sys.platform == "linux" and "sdist" not in sys.argv else [],
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
