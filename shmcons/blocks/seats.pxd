@@ -15,7 +15,6 @@ cdef class Claim:
 
     cdef bint _lock(self, long start, long count) except -1
     cpdef release(self)
-    cpdef _unlock(self)
     @cython.locals(newest=Port)
     cdef _revoke(self, str reason)
     cpdef _let_go(self, str reason)
