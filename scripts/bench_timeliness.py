@@ -14,7 +14,7 @@ from typing import Any
 
 from shmcons.live.lifetime import end_children, fork_hog
 from shmcons.protocols.timeliness.settings import monitor_settings
-from shmcons.tools.timeliness.watch import Fault, watch
+from shmcons.tools.timeliness.run import Fault, observe
 
 
 def failover(settings: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def failover(settings: dict[str, Any], options: argparse.Namespace) -> dict[str,
         Fault(pause * (index + 1) + phases.uniform(0, options.period), action, who)
         for index, (action, who) in enumerate(cycle * options.trials)
     ]
-    faults = watch(settings, pause * (len(script) + 1), script).faults
+    faults = observe(settings, pause * (len(script) + 1), script).faults
     results: dict[str, Any] = {}
     for action, _ in cycle:
         mine = [fault for fault in faults if fault.action == action]
@@ -39,7 +39,7 @@ def failover(settings: dict[str, Any], options: argparse.Namespace) -> dict[str,
 
 
 def soak(settings: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
-    outcome = watch(settings, options.seconds)
+    outcome = observe(settings, options.seconds)
     shares = list(outcome.cpu_share.values())
     return {
         "seconds": options.seconds,

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
-from benchmarks import agreement, checker, locks, overheads, simulator, solo, takeover, update
+from benchmarks import agreement, checker, locks, overheads, simulator, solo, takeover, update, weak_memory
 
 import shmcons
 from shmcons.arguments import whole
@@ -18,7 +18,18 @@ from shmcons.files import check_writable
 from shmcons.registers.port import ENGINE
 from shmcons.render.terminal import say, table
 
-PARTS = ("solo", "simulator", "work", "agreement", "update", "takeover", "locks", "overheads", "checker")
+PARTS = (
+    "solo",
+    "simulator",
+    "work",
+    "agreement",
+    "update",
+    "takeover",
+    "locks",
+    "overheads",
+    "checker",
+    "c11",
+)
 _WORK_SEEDS = {64: 9, 65: 9, 256: 3, 1024: 3}
 _MEASURES = ("work", "hot_spot", "hotness")
 
@@ -65,11 +76,13 @@ def targets(results: dict[str, Any]) -> Iterator[tuple[str, float, float]]:
     if found := results.get("locks"):
         for how in "idle", "busy":
             ratio = found[f"cycle_{how}"]["filelock"]["ours_against"]["median"]
-            yield f"a lease's cycle, {how}, against filelock", ratio, 1.0
+            yield f"a lease for a new key, {how}, against filelock", ratio, 1.0
         yield "a turn in a crowd, against flock", 1 / found["crowd"]["flock"]["ours_against"]["median"], 1.25
     if ratios := checker.ratios(results.get("checker", {})):
         yield "checking a lock against spin, geometric mean", geometric_mean(ratios), 1.0
         yield "the same, at worst", max(ratios), 2.0
+    for name, each in results.get("c11", {}).items():
+        yield f"{name} under c11, against tso", each["against_tso"]["median"], 20.0
     if found := results.get("takeover"):
         yield "ms to take over after SIGKILL", found["killed_ms"][takeover.OURS]["median"], 10.0
         yield (
@@ -96,6 +109,7 @@ def run_parts(options: argparse.Namespace) -> dict[str, Any]:
         "locks": (lambda: locks.measure(rounds), locks.render),
         "overheads": (lambda: overheads.measure(rounds, options.memory), overheads.render),
         "checker": (lambda: checker.measure(min(rounds, 3)), checker.render),
+        "c11": (lambda: weak_memory.measure(rounds), weak_memory.render),
     }
     results = {"engine": ENGINE, "python": platform.python_version(), "cores": len(os.sched_getaffinity(0))}
     for name in options.only:

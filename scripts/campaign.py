@@ -61,7 +61,7 @@ def simulated(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def alternate(options: argparse.Namespace) -> dict[str, Any]:
-    """How many runs reach the race at the default constants, under each value-oblivious schedule."""
+    """How many runs leave the main path at the default constants, under each value-oblivious schedule."""
     seeds = range(options.seed, options.seed + (options.runs or 1000))
     protocol, reached = options.protocol or DEFAULT, {}
     with ProcessPoolExecutor(options.jobs) as pool:

@@ -7,7 +7,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from claims import contests, costs, fallbacks, odds, race, stages, times, two_cores, worst
+from claims import contests, costs, fallbacks, odds, race, stages, times, tournament, two_cores, worst
 from claims.page import Study, with_tables
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -21,11 +21,13 @@ PARTS = {
     "fallbacks": fallbacks.under_attack,
     "margin": fallbacks.margin,
     "rounds": fallbacks.failed_rounds,
+    "tournament": tournament.under_attack,
     "contests": contests.measure,
     "stages": stages.measure,
     "coin": race.coin,
     "odds": odds.measure,
     "real": costs.real,
+    "real-tournament": tournament.on_real_processes,
 }
 
 

@@ -6,28 +6,36 @@ from typing import TYPE_CHECKING
 
 from shmcons import dependencies as _dependencies
 from shmcons import linux as _linux
-from shmcons.stand_in import stand_in as _stand_in
+from shmcons.unavailable import unavailable as _unavailable
 
 if sys.version_info < (3, 10):  # noqa: UP036  # a clone can be imported without pip's check
     raise ImportError("shmcons needs Python 3.10 or later")
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if TYPE_CHECKING:
     from shmcons import examples as examples
     from shmcons.algorithms.base import Algorithm
+    from shmcons.algorithms.blocking import Condition, Layout, Lock, Semaphore
     from shmcons.algorithms.port import AlgorithmPort
-    from shmcons.blocks.named import names, remove
-    from shmcons.checker.exploration import explore
-    from shmcons.errors import BlockError, Error, IncompleteError, LeaseLost, SeatError, ViolationError
+    from shmcons.errors import (
+        BlockError,
+        Error,
+        IncompleteError,
+        LeaseLost,
+        MissingBlockError,
+        NoRoomError,
+        SeatError,
+        ViolationError,
+    )
     from shmcons.handles.agreement.handle import Agreement, Decision, decide
     from shmcons.handles.cell import Cell
     from shmcons.handles.consensus import Consensus
     from shmcons.handles.lease import Lease, Term
     from shmcons.handles.monitor import Monitor
+    from shmcons.handles.names import names, remove
     from shmcons.handles.once import once, once_async
     from shmcons.protocols.binary.constants import Constants
-    from shmcons.registers.layout import Layout
     from shmcons.render.recording import replay
     from shmcons.runs.report import Report
     from shmcons.runs.run import consensus, run
@@ -35,6 +43,7 @@ if TYPE_CHECKING:
     from shmcons.sim.gates.gate import Gate, Setting
     from shmcons.sim.scheduler import Scheduler, SeesValues
     from shmcons.tools.attack.search import attack
+    from shmcons.tools.check.explore import explore
     from shmcons.tools.check.run import check
     from shmcons.tools.odds.run import odds
     from shmcons.tools.stress.run import stress
@@ -46,6 +55,7 @@ __all__ = [
     "AlgorithmPort",
     "BlockError",
     "Cell",
+    "Condition",
     "Consensus",
     "Constants",
     "Decision",
@@ -55,11 +65,15 @@ __all__ = [
     "Layout",
     "Lease",
     "LeaseLost",
+    "Lock",
+    "MissingBlockError",
     "Monitor",
+    "NoRoomError",
     "Report",
     "Scheduler",
     "SeatError",
     "SeesValues",
+    "Semaphore",
     "Setting",
     "Term",
     "ViolationError",
@@ -83,10 +97,20 @@ __all__ = [
 # Exported lazily, so that a worker imports neither numpy nor rich.
 _HOMES = {
     "algorithms.base": ("Algorithm",),
+    "algorithms.blocking": ("Condition", "Layout", "Lock", "Semaphore"),
     "algorithms.port": ("AlgorithmPort",),
-    "blocks.named": ("names", "remove"),
-    "checker.exploration": ("explore",),
-    "errors": ("BlockError", "Error", "IncompleteError", "LeaseLost", "SeatError", "ViolationError"),
+    "handles.names": ("names", "remove"),
+    "tools.check.explore": ("explore",),
+    "errors": (
+        "BlockError",
+        "Error",
+        "IncompleteError",
+        "LeaseLost",
+        "MissingBlockError",
+        "NoRoomError",
+        "SeatError",
+        "ViolationError",
+    ),
     "handles.agreement.handle": ("Agreement", "Decision", "decide"),
     "handles.cell": ("Cell",),
     "handles.consensus": ("Consensus",),
@@ -103,7 +127,6 @@ _HOMES = {
     "tools.stress.run": ("stress",),
     "tools.sweep.run": ("sweep",),
     "protocols.binary.constants": ("Constants",),
-    "registers.layout": ("Layout",),
     "sim.gates.gate": ("Gate", "Setting"),
     "sim.scheduler": ("Scheduler", "SeesValues"),
 }
@@ -119,14 +142,14 @@ def _export(name: str) -> object:
 
 
 def _fetch(home: str, name: str) -> object:
-    if not _linux.has_name(name):
-        return _stand_in(name, _linux.refuse)
+    if not _linux.has_module(home):
+        return _unavailable(name, _linux.refuse)
     try:
         return getattr(import_module(f"shmcons.{home}"), name)
     except ModuleNotFoundError as error:
         if error.name not in _dependencies.LIBRARIES:
             raise
-        return _stand_in(name, _dependencies.refuse)
+        return _unavailable(name, _dependencies.refuse)
 
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

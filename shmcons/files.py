@@ -23,10 +23,10 @@ def check_writable(path: Path) -> None:
         raise ValueError(f"cannot write {path}: permission denied")
 
 
-def read_text(path: Path, errors: str = "strict") -> str:
+def read_text(path: Path) -> str:
     """All of it, in one pass, so that a pipe will do."""
     try:
-        return path.read_text("utf-8-sig", errors)
+        return path.read_text("utf-8-sig")
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:

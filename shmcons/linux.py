@@ -1,7 +1,7 @@
-"""The one gate between what runs anywhere and what needs Linux.
+"""Says which commands and public names need Linux, and refuses them on other systems.
 
-Real sharing needs /dev/shm, fork and open file description locks. Simulating and checking need none of them.
-The package and the command both ask here before they import a name's module.
+The handles do: they rest on files in /dev/shm, futexes and open file description locks. The package and the
+command both ask here before they import a name's module.
 """
 
 import sys
@@ -11,22 +11,25 @@ from shmcons.errors import IncompleteError
 
 IS_LINUX = sys.platform == "linux"
 
-PORTABLE_COMMANDS = ("simulate", "check", "odds", "attack", "replay")
-PORTABLE_NAMES = (
-    *PORTABLE_COMMANDS,
-    *("explore", "Algorithm", "AlgorithmPort", "Constants", "Layout", "Report", "Scheduler", "SeesValues"),
-    *("Gate", "Setting"),
-    *("BlockError", "Error", "IncompleteError", "LeaseLost", "SeatError", "ViolationError"),
-)
+LINUX_COMMANDS = ("propose", "peek", "lock", "once", "timeliness", "ls", "inspect", "rm")
+LINUX_PACKAGES = ("blocks", "handles")
 
 
 def has_command(command: str) -> bool:
-    return IS_LINUX or command in PORTABLE_COMMANDS
+    return IS_LINUX or command not in LINUX_COMMANDS
 
 
-def has_name(name: str) -> bool:
-    return IS_LINUX or name in PORTABLE_NAMES
+def has_module(module: str) -> bool:
+    """`module` is a dotted name within the package."""
+    return IS_LINUX or module.partition(".")[0] not in LINUX_PACKAGES
+
+
+def is_portable(asked_for: object) -> bool:
+    """Whether a real run has portable workers. Only Linux has the forked kind too."""
+    return bool(asked_for) or not IS_LINUX
 
 
 def refuse(what: str) -> NoReturn:
-    raise IncompleteError(f"{what} needs Linux; on this system, use {', '.join(PORTABLE_COMMANDS)}")
+    raise IncompleteError(
+        f"{what} needs Linux, as all the handles do; runs, simulations and checks work here"
+    )

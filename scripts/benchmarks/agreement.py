@@ -32,7 +32,7 @@ import shmcons
 from benchmarks.agreement_contenders import CONTENDERS, Contender, Setting
 from benchmarks.spread import spread
 from shmcons.arguments import duration, whole
-from shmcons.blocks.block import DIRECTORY
+from shmcons.blocks.folder import current_folder
 from shmcons.live.lifetime import end_children, fork_child
 from shmcons.protocols.values.reduction import Instances
 from shmcons.registers.port import ENGINE
@@ -129,7 +129,9 @@ def _against_target(figures: dict[str, Any], most: float) -> dict[str, Any]:
 
 
 def _set_up(name: str, cleanup: ExitStack, decisions: int, server: str | None) -> Contender:
-    directory = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-agreement-", dir=DIRECTORY))
+    directory = cleanup.enter_context(
+        tempfile.TemporaryDirectory(prefix="bench-agreement-", dir=current_folder())
+    )
     return CONTENDERS[name](Setting(cleanup, Path(directory), decisions, server))
 
 

@@ -7,7 +7,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ import filelock
 
 import shmcons
 from benchmarks.spread import spread
-from shmcons.blocks.block import DIRECTORY
+from shmcons.blocks.folder import current_folder
 from shmcons.blocks.named import path_of
 from shmcons.live.lifetime import end_children, fork_child, fork_hog
 from shmcons.render.terminal import say, table
@@ -28,7 +28,7 @@ _HOLD = 0.001  # seconds
 
 @contextmanager
 def _lease(name: str) -> Iterator[Hold]:
-    with shmcons.Lease(name) as lease:
+    with closing(shmcons.Lease(name)) as lease:
         yield lease.acquire
 
 
@@ -55,11 +55,13 @@ CONTENDERS = {OURS: _lease, "filelock": _filelock, "flock": _flock}
 
 
 def _cycle(contender: str, name: str, seconds: float) -> float:
-    """µs to open, acquire, release and close. It is a mean, since a busy machine shows in rare waits."""
+    """µs to take the lock of a new key, release it and leave nothing. A mean, as load shows in rare waits."""
     began, cycles = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - began) < seconds:
-        with CONTENDERS[contender](name) as hold, hold():
+        with CONTENDERS[contender](key := f"{name} {cycles}") as hold, hold():
             cycles += 1
+        if contender != OURS:  # which removes its own
+            os.unlink(key)
     return 1e6 * elapsed / cycles
 
 
@@ -81,6 +83,8 @@ def _crowd(contender: str, name: str, workers: int, seconds: float) -> float:
         time.sleep(seconds / 2)
         before, began = shared[0], time.perf_counter()
         time.sleep(seconds)
+        while shared[0] == before:  # a busy machine can starve a short round
+            time.sleep(_HOLD)
         turns, elapsed, overlaps = shared[0] - before, time.perf_counter() - began, shared[2]
     finally:
         end_children(pids)
@@ -93,9 +97,8 @@ def _tasks(name: str, count: int) -> float:
     """µs of CPU for each of `count` tasks that all open the lease, and wait for a turn."""
 
     async def turn() -> None:
-        with shmcons.Lease(name) as lease:
-            async with lease.acquire_async():
-                await asyncio.sleep(0)
+        async with shmcons.Lease(name):
+            await asyncio.sleep(0)
 
     async def everyone() -> None:
         await asyncio.gather(*(turn() for _ in range(count)))
@@ -103,6 +106,15 @@ def _tasks(name: str, count: int) -> float:
     began = time.process_time()
     asyncio.run(everyone())
     return 1e6 * (time.process_time() - began) / count
+
+
+def _fill(name: str, slots: int) -> float:
+    """µs of CPU for each slot, when one process takes them all."""
+    began = time.process_time()
+    with closing(shmcons.Lease(name, slots=slots)) as lease:
+        for _ in range(slots):
+            lease.acquire()
+        return 1e6 * (time.process_time() - began) / slots
 
 
 def _sizes(name: str) -> dict[str, int]:
@@ -113,7 +125,7 @@ def _sizes(name: str) -> dict[str, int]:
 
     def after(use: Callable[[], object]) -> int:
         shmcons.remove(name)
-        use()
+        _open = use()
         return used()
 
     sizes = {
@@ -141,12 +153,12 @@ def _compare(measure: Callable[[str], float], rounds: int) -> dict[str, Any]:
 def measure(
     rounds: int, seconds: float = 1, workers: int = 90, tasks: tuple[int, ...] = (1000, 10_000)
 ) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory(prefix="bench-locks-", dir=DIRECTORY) as directory:
+    with tempfile.TemporaryDirectory(prefix="bench-locks-", dir=current_folder()) as directory:
         name, hogs = f"{directory}/lock", []
         cycle = partial(_cycle, name=name, seconds=seconds / 5)
         crowd, few = partial(_crowd, name=name, workers=workers, seconds=seconds), max(2, rounds // 2)
         try:
-            _compare(partial(cycle, seconds=seconds / 50), 2)  # makes each lock, and warms up
+            _compare(partial(cycle, seconds=seconds / 50), 2)  # warms up
             results = {"cycle_idle": _compare(cycle, rounds), "crowd": _compare(crowd, few)}
             try:
                 hogs.extend(fork_hog() for _ in range(2 * len(os.sched_getaffinity(0))))
@@ -155,6 +167,7 @@ def measure(
             finally:
                 end_children(hogs)
             results["task_us"] = {str(count): _tasks(name, count) for count in tasks}
+            results["slot_us"] = {str(count): _fill(f"{name} slots", count) for count in (64, 256, 896)}
             return {**results, "workers": workers, "bytes": _sizes(name)}
         finally:
             shmcons.remove(name)
@@ -163,7 +176,7 @@ def measure(
 def render(results: dict[str, Any]) -> None:
     say("Locking", "bold")
     columns = {
-        "cycle_idle": "µs a cycle, idle",
+        "cycle_idle": "µs a new key, idle",
         "cycle_busy": "busy",
         "crowd": f"turns a second, {results['workers']} workers",
         "crowd_busy": "busy",
@@ -176,5 +189,6 @@ def render(results: dict[str, Any]) -> None:
         ),
     )
     table(["waiting tasks", "µs of CPU each"], map(list, results["task_us"].items()))
+    table(["slots filled", "µs of CPU each"], map(list, results["slot_us"].items()))
     table(["", "bytes"], map(list, results["bytes"].items()))
     say()

@@ -29,7 +29,8 @@ def _measure_size(procs: int, rounds: int, bare: Path) -> dict[str, Any]:
     for _ in range(rounds + 1):  # the sides take turns, and the first round is a warm-up
         ms, whole_ms = _time(procs, DEFAULT)
         sample = {"ms": ms, "ms_with_block": whole_ms, "ns_per_access": 1e6 * ms / steps}
-        sample["gossip_ms"], sample["gossip_ms_with_block"] = _time(procs, "gossip")
+        for protocol in "gossip", "tournament":
+            sample[f"{protocol}_ms"], sample[f"{protocol}_ms_with_block"] = _time(procs, protocol)
         sample["bare_ns_per_load"] = float(subprocess.check_output([bare, str(words), "5000000"]))
         sample["against_bare"] = sample["ns_per_access"] / sample["bare_ns_per_load"]
         samples.append(sample)

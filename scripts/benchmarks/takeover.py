@@ -18,7 +18,7 @@ import filelock
 
 import shmcons
 from benchmarks.spread import spread
-from shmcons.blocks.block import DIRECTORY
+from shmcons.blocks.folder import current_folder
 from shmcons.blocks.named import path_of
 from shmcons.live.lifetime import end_children, fork_child
 from shmcons.render.terminal import say, table
@@ -31,7 +31,7 @@ FROZEN_AFTER = 0.5
 _HUNG = 30.0  # seconds
 
 
-def _lease(name: str, frozen_after: float = 10) -> object:
+def _lease(name: str, frozen_after: float | None = None) -> object:
     return shmcons.Lease(name, frozen_after).acquire()
 
 
@@ -75,7 +75,7 @@ def _pair(first: Acquire, second: Acquire) -> Iterator[tuple[list[int], Callable
             raise shmcons.IncompleteError("a waiter never got the lock")
         return moments[place]
 
-    with tempfile.TemporaryDirectory(prefix="bench-takeover-", dir=DIRECTORY) as directory:
+    with tempfile.TemporaryDirectory(prefix="bench-takeover-", dir=current_folder()) as directory:
         name = f"{directory}/lock"
         try:
             pids.append(fork_child(partial(hold, first, 0, name)))

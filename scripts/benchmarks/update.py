@@ -24,7 +24,7 @@ import redis
 import shmcons
 from benchmarks.agreement_contenders import Redis, Setting
 from benchmarks.spread import spread
-from shmcons.blocks.block import DIRECTORY
+from shmcons.blocks.folder import current_folder
 from shmcons.handles.values import decode, encode
 from shmcons.live.lifetime import end_children, fork_child
 from shmcons.render.terminal import say, table
@@ -182,7 +182,7 @@ def measure(
             crews = {}
             for name in names:
                 place = cleanup.enter_context(
-                    tempfile.TemporaryDirectory(prefix="bench-update-", dir=DIRECTORY)
+                    tempfile.TemporaryDirectory(prefix="bench-update-", dir=current_folder())
                 )
                 setting = Setting(cleanup, Path(place), 0, server and os.path.abspath(server))
                 crews[name] = Crew(CONTENDERS[name](setting), count, cleanup)

@@ -7,7 +7,7 @@ import shmcons
 from claims.page import Study, Tables, markdown
 from shmcons.handles.agreement.plan import new_plan
 
-_PROTOCOLS = "conciliator", "gossip"
+_PROTOCOLS = "conciliator", "gossip", "tournament"
 _SEEDS = range(9)
 
 

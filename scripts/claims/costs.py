@@ -41,7 +41,7 @@ def simulated(study: Study) -> Tables:
 
 def real(study: Study) -> Tables:
     sizes = [2] if study.quick else [16, 64, 256, 1024]
-    rows = [row for name in (PAPERS, GOSSIP, RIVAL) for row in _swept(study, sizes, name, "os")]
+    rows = [row for name in (PAPERS, GOSSIP, "tournament", RIVAL) for row in _swept(study, sizes, name, "os")]
     shmcons.run(procs=2 if study.quick else 64, seed=1).plot(study.pictures / "heat-map.png")
     columns = ("protocol", "procs", *_MEASURES)
     return {"real": markdown(["protocol", "n", *_HEADINGS], ([*map(row.get, columns)] for row in rows))}

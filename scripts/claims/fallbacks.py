@@ -6,7 +6,8 @@ from functools import partial
 
 import shmcons
 from claims.page import Study, Tables, markdown
-from shmcons.sim.registry import SCHEDULES
+from shmcons.sim.gates.tournament import AtTheTournament
+from shmcons.sim.registry import GATES, SCHEDULES
 
 PAPERS, GOSSIP = "aumann-bender", "gossip"
 # The schedules that try to drive each protocol off its main path.
@@ -29,6 +30,7 @@ def tolerance(study: Study) -> Tables:
             *(reach_the_race(study.pool, each, procs, schedule, range(runs)) for each in protocols),
         ]
         for schedule in SCHEDULES
+        if not issubclass(GATES.get(schedule, object), AtTheTournament)
     )
     return {"tolerance": markdown(["schedule", *protocols], rows)}
 

@@ -3,7 +3,7 @@
 import shmcons
 from claims.page import Study, Tables, markdown
 from claims.race import Toss
-from shmcons.checker.relay import RelayProposer
+from shmcons.checker.callbacks import CallbackProposer
 from shmcons.protocols.binary.aumann_bender.procedure import work
 from shmcons.protocols.binary.aumann_bender.weak_coins import WeakCoins
 from shmcons.protocols.binary.cells import EMPTY, ONE
@@ -15,7 +15,7 @@ class ConciliatorRound(shmcons.Algorithm):
     """Seat i brings the bit i, and returns the bit that it leaves the round with."""
 
     def __init__(self, procs, layout):
-        self.round = Conciliator(procs, layout, 1, RelayProposer(lambda port, bit, seat: bit))
+        self.round = Conciliator(procs, layout, 1, CallbackProposer(lambda port, bit, seat: bit))
 
     def process(self, port, seat):
         return self.round.propose(port.raw, seat, seat)

@@ -20,8 +20,8 @@ class Study(NamedTuple):
 
 
 def markdown(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "".join(f"| {' | '.join(map(cell, line))} |\n" for line in lines)
+    table = [headings, ["---"] * len(headings), *rows]
+    return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in table)
 
 
 def with_tables(page: str, tables: Tables) -> str:

@@ -40,7 +40,7 @@ CLAIMS = {
 }
 
 
-class Timekeeper(AtTheClocks):
+class PhaseCounter(AtTheClocks):
     """Holds nobody. It counts each phase's rounds, and keeps which cells were filled when the next began."""
 
     one_at_a_time = False
@@ -83,29 +83,29 @@ def measure(study: Study) -> Tables:
 
 
 def observe(procs: int, schedule: str, seed: int, **constants: int) -> dict[str, float]:
-    keeper, scheduler = Timekeeper(), make_scheduler(schedule)[1]
+    counter, scheduler = PhaseCounter(), make_scheduler(schedule)[1]
     gates, base = (scheduler.gates, scheduler.base) if isinstance(scheduler, Gated) else ([], scheduler)
-    watched, sizes = Gated([keeper, *gates], base), shmcons.Constants(**constants)
-    report = shmcons.simulate(procs=procs, schedule=watched, seed=seed, constants=sizes, trace=False)
+    gated, sizes = Gated([counter, *gates], base), shmcons.Constants(**constants)
+    report = shmcons.simulate(procs=procs, schedule=gated, seed=seed, constants=sizes, trace=False)
     final = {name: words.astype(np.int64) for name, words in report.memory.items()}
     outputs, decision = final["W.out"], report.decisions[0]
     estimates = np.where(_valid(outputs), (outputs[:, 0] >> SEAT_BITS) - BIAS, 0) * (2 * decision - 1)
     return {
-        "fewest rounds": min(keeper.rounds.values()) / procs,
-        "short phases": fmean(rounds < 6 * procs for rounds in keeper.rounds.values()),
-        "most rounds": max(keeper.rounds.values()) / procs,
-        "coin input holes": keeper.holes["B"][0] / procs,
-        "coin holes": max(keeper.holes["B"][1:]) / procs,
+        "fewest rounds": min(counter.rounds.values()) / procs,
+        "short phases": fmean(rounds < 6 * procs for rounds in counter.rounds.values()),
+        "most rounds": max(counter.rounds.values()) / procs,
+        "coin input holes": counter.holes["B"][0] / procs,
+        "coin holes": max(counter.holes["B"][1:]) / procs,
         "0-dominated": _dominated(final["B"][-1], ZERO).mean(),
         "1-dominated": _dominated(final["B"][-1], ONE).mean(),
         "weak coins": (_dominated(final["R"], ZERO) | _dominated(final["R"], ONE)).mean(),
-        "votes filled": 1 - max(keeper.holes["C"]) / final["C"].shape[1],
+        "votes filled": 1 - max(counter.holes["C"]) / final["C"].shape[1],
         "turned": _least_turned(final["C"], final["R"]),
         "last votes": (final["C"][-1] == ZERO + decision).mean(),
         "last dissent": (final["C"][-1] == ONE - decision).mean(),
         "garbage inputs": _garbage(final["W.in"]),
         "garbage outputs": _garbage(outputs),
-        "sum holes": max(keeper.holes["W.mid"]) / procs,
+        "sum holes": max(counter.holes["W.mid"]) / procs,
         "witnesses": (2 * estimates > len(final["W.in"])).mean(),
     }
 

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 SEEDS = 3
 GOSSIP_SEEDS = 15  # now and then it needs a second round, which could sway the median of three
-SIZES, LOCK_SIZES = (4, 16, 64, 128, 256, 384, 512, 1024), (2, 4, 8, 16, 32, 64)
+SIZES, LOCK_SIZES = (4, 8, 16, 64, 128, 256, 384, 512, 1024), (2, 4, 8, 16, 32, 64)
 SPREAD = 100_000
 PROTOCOLS = {
     "aumann-bender": "aumann-bender",
     "gossip": "gossip",
+    "tournament": "tournament",
     "one compare-and-swap": shmcons.examples.CasConsensus,
     "back-off": contenders.Backoff,
 }
@@ -32,7 +33,7 @@ LOCKS = {
     "MCS": contenders.Mcs,
 }
 
-Lines = dict[str, list[list[float]]]  # by name, size and seed
+Curves = dict[str, list[list[float]]]  # by name, size and seed
 
 
 def protocols(study: Study) -> Tables:
@@ -43,9 +44,9 @@ def protocols(study: Study) -> Tables:
     without_pauses = {name: each for name, each in PROTOCOLS.items() if each is not contenders.Backoff}
     stalled = _sampled(study, without_pauses, sizes, "stall")["time"]
 
-    figure = new_figure(7, 4)
+    figure = new_figure(7, 4.6)
     _plot(figure.subplots(), sizes, together, "Time to agree, on simulated cores with caches", "ticks")
-    figure.axes[0].legend(loc="lower right")
+    figure.legend(loc="outside lower center", ncols=3)
     figure.savefig(study.pictures / "time.png")
     figure = new_figure(12, 4)
     left, right = figure.subplots(1, 2)
@@ -54,7 +55,7 @@ def protocols(study: Study) -> Tables:
     figure.legend(handles=left.get_lines(), loc="outside lower center", ncols=len(PROTOCOLS))
     figure.savefig(study.pictures / "time-elsewhere.png")
     tables = {"time": together, "spread": spread, "parallel": parallel, "stall": stalled}
-    return {name: _table(sizes, lines) for name, lines in tables.items()}
+    return {name: _table(sizes, curves) for name, curves in tables.items()}
 
 
 def locks(study: Study) -> Tables:
@@ -77,9 +78,9 @@ def locks(study: Study) -> Tables:
 
 def _sampled(
     study: Study, algorithms: dict[str, Any], sizes: Sequence[int], machine: str
-) -> dict[str, Lines]:
+) -> dict[str, Curves]:
     """By measure."""
-    found: dict[str, Lines] = defaultdict(lambda: defaultdict(list))
+    found: dict[str, Curves] = defaultdict(lambda: defaultdict(list))
     for name, algorithm in algorithms.items():
         seeds = range(1 if study.quick else GOSSIP_SEEDS if name == "gossip" else SEEDS)
         for procs in sizes:
@@ -97,16 +98,16 @@ def _run(algorithm: Any, procs: int, machine: str, seed: int) -> dict[str, Any]:
     return {"handover": round(report.time / passages) - algorithm.inside, "misses": report.misses / passages}
 
 
-def _table(sizes: Sequence[int], lines: Lines) -> str:
-    medians = (map(median_low, line) for line in lines.values())
-    return markdown(["n", *lines], zip(sizes, *medians, strict=True))
+def _table(sizes: Sequence[int], curves: Curves) -> str:
+    medians = (map(median_low, curve) for curve in curves.values())
+    return markdown(["n", *curves], zip(sizes, *medians, strict=True))
 
 
-def _plot(axes: "Axes", sizes: Sequence[int], lines: Lines, title: str, unit: str) -> None:
-    for (name, line), style in zip(lines.items(), ("o-", "o-", "s--", "^:"), strict=True):
-        (drawn,) = axes.plot(sizes, list(map(median_low, line)), style, label=name)
+def _plot(axes: "Axes", sizes: Sequence[int], curves: Curves, title: str, unit: str) -> None:
+    for (name, curve), style in zip(curves.items(), ["o-"] * (len(curves) - 2) + ["s--", "^:"], strict=True):
+        (drawn,) = axes.plot(sizes, list(map(median_low, curve)), style, label=name)
         axes.fill_between(
-            sizes, list(map(min, line)), list(map(max, line)), color=drawn.get_color(), alpha=0.12, lw=0
+            sizes, list(map(min, curve)), list(map(max, curve)), color=drawn.get_color(), alpha=0.12, lw=0
         )
     axes.set_xscale("log", base=2)
     ticks = [procs for procs in sizes if procs.bit_count() == 1]

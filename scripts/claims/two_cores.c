@@ -12,7 +12,7 @@
 #define store(word, value) atomic_store_explicit(&(word), value, memory_order_release)
 #define REPEAT for (long lap = 0, end = laps; lap < end; lap++)
 
-/* Two lines each, since a processor may fetch lines in pairs. */
+/* Two cache lines each, since a processor may fetch them in pairs. */
 static struct { _Alignas(128) atomic_long words[2]; } own[2], shared, turn, count, held, next, serving, arrived;
 static long laps, rounds, cpus[2];
 

@@ -13,11 +13,11 @@ from claims.page import Study, Tables, markdown
 from shmcons import AlgorithmPort, Layout
 
 _TITLES = {
-    "adding_apart": "Add by load and store, on separate lines (sets the tick)",
+    "adding_apart": "Add by load and store, on separate cache lines (sets the tick)",
     "taking_turns": "Take turns through one word (sets the miss)",
-    "adding_together": "Add by load and store, on one line",
-    "atomics_apart": "`fetch_add`, on separate lines",
-    "atomics_together": "`fetch_add`, on one line",
+    "adding_together": "Add by load and store, on one cache line",
+    "atomics_apart": "`fetch_add`, on separate cache lines",
+    "atomics_together": "`fetch_add`, on one cache line",
     "test_and_set": "Test-and-set lock",
     "ticket": "Ticket lock",
 }

@@ -12,6 +12,7 @@ SEEDS = range(3)
 RUNS = {
     "aumann-bender": {16: 40, 64: 60, 256: 14, 1024: 7},
     "gossip": {16: 300, 64: 400, 256: 60, 1024: 24, 4096: 8},
+    "tournament": {16: 40, 64: 40, 256: 14, 1024: 10},
     "conciliator": dict.fromkeys((16, 64, 256, 1024, 4096), 1),
 }
 # Registers that are cool in lock-step, so that a short search would not come to them.
@@ -49,7 +50,7 @@ def _hot_spot(protocol: str, procs: int, schedule: str, seed: int) -> int:
 
 
 def _draw(rows: list[list], study: Study) -> None:
-    figure = new_figure(7, 4)
+    figure = new_figure(7, 4.6)
     axes = figure.subplots()
     for index, protocol in enumerate(RUNS):
         _, sizes, lockstep, worst, *_ = zip(*(row for row in rows if row[0] == protocol), strict=True)
@@ -61,7 +62,7 @@ def _draw(rows: list[list], study: Study) -> None:
     axes.set_xscale("log", base=2)
     axes.set_xticks(sizes, list(map(str, sizes)))
     axes.set(xlabel="processes", ylabel="hot spot", yscale="log")
-    axes.set_title("The most operations pending on one register")
+    axes.set_title("The most accesses pending on one register")
     axes.grid(alpha=0.3)
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=2, fontsize=9)
     figure.savefig(study.pictures / "hot-spot.png")

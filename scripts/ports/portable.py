@@ -1,4 +1,4 @@
-"""Try all that an installed shmcons offers on any system. With --without-linux, the rest must refuse."""
+"""Try an installed shmcons's simulator and checker. With --without-linux, the handles must refuse."""
 
 import os
 import platform
@@ -12,7 +12,6 @@ from trying import command, command_json, passed
 
 import shmcons
 from shmcons import linux
-from shmcons.cli.main import COMMANDS
 
 COIN = """
 import shmcons
@@ -80,14 +79,14 @@ def check_a_reader_that_leaves() -> None:
 
 
 def check_refusals() -> None:
-    commands = [name for name in COMMANDS if name not in linux.PORTABLE_COMMANDS]
-    for arguments in *([name] for name in commands), ["--procs", 4]:
-        done = command(*arguments, status=3)
+    commands = linux.LINUX_COMMANDS
+    for name in commands:
+        done = command(name, status=3)
         (line,) = done.stderr.splitlines()
         assert "needs Linux" in line and not done.stdout, line
 
-    public = {name: getattr(shmcons, name) for name in shmcons.__all__}
-    calls = [value for name, value in public.items() if name not in linux.PORTABLE_NAMES]
+    names = "Agreement Cell Consensus Lease Monitor decide names once once_async remove"
+    calls = [getattr(shmcons, name) for name in names.split()]
     for call in *calls, shmcons.Cell[int], shmcons.Consensus.nbytes:
         try:
             call(2)
@@ -95,7 +94,7 @@ def check_refusals() -> None:
             assert "needs Linux" in str(error)
         else:
             raise AssertionError(f"{call} did not refuse")
-    passed(f"{len(commands)} other commands and {len(calls)} other names refuse in one line")
+    passed(f"{len(commands)} commands and {len(calls)} names refuse in one line")
 
 
 def main() -> None:
@@ -108,7 +107,7 @@ def main() -> None:
         check_a_reader_that_leaves()
         if "--without-linux" in sys.argv:
             check_refusals()
-    print(f"The portable part works on {sys.platform}, Python {platform.python_version()}.")
+    print(f"The simulator and the checker work on {sys.platform}, Python {platform.python_version()}.")
 
 
 if __name__ == "__main__":

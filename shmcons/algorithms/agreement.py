@@ -1,4 +1,4 @@
-"""The one judge of agreement, for bits and for values, in searches and in runs."""
+"""Checks agreement and validity, for bits and for values, in searches and in runs."""
 
 from collections.abc import Collection, Iterable
 from typing import Any

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from shmcons.algorithms.blocking import Layout
 from shmcons.algorithms.port import AlgorithmPort
 from shmcons.arguments import MAX_PROCS
-from shmcons.registers.layout import Layout
 
 
 class Algorithm:
@@ -21,6 +21,8 @@ class Algorithm:
     """Whether the port has `compare_and_swap`, `fetch_add` and `swap`."""
     survives: Collection[str] = ()
     """The faults that `stress` may draw: any of "kill", "stop" and "restart"."""
+    must_reach: Collection[Hashable] = ()
+    """Labels of `port.reach`. A search in which no run gets to one of them is a violation."""
     most_procs: int = MAX_PROCS
     typical_steps: int = 16
     """About how many loads and stores a process makes. Faults are aimed within it."""
@@ -28,14 +30,17 @@ class Algorithm:
     """A process that takes more steps in a run, other than in a wait, has hung."""
 
     def __init__(self, procs: int, layout: Layout) -> None:
-        """Lay out the registers, with `layout.add(name, *shape)`."""
+        """Lay out the registers, with `layout.add(name, *shape)`, and any locks."""
 
     def process(self, port: AlgorithmPort, seat: int) -> Hashable:
         """One process's whole life. It may return anything hashable."""
         raise NotImplementedError
 
-    def holds(self, results: tuple[Any, ...]) -> object:
-        """Must be true once all have returned or been killed. A killed seat's result is None."""
+    def holds(self, results: tuple[Any, ...], *memory: Any, **_: Any) -> object:
+        """Must be true once all have returned or been killed. A killed seat's result is None.
+
+        Written as `holds(self, results, memory)`, it is also given the final words.
+        """
         return True
 
     def invariant(self, memory: Sequence[int]) -> object:
@@ -73,8 +78,8 @@ class Judged(Algorithm):
 
     sometimes: Sometimes = MappingProxyType({})
     """Each must be true in some state of a search, or the search has shown nothing."""
-    folded = False
-    """Whether a search should first merge equal futures (checker/folding.py). It pays if words are few."""
+    minimised = False
+    """Whether a search should first merge equal futures (minimisation). It pays if words are few."""
 
     def inputs(self, seat: int, successor: bool) -> Sequence[Hashable]:
         """What a search tries as `port.input`. None stands for no input."""

@@ -12,8 +12,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shmcons.algorithms.canonical import CanonicalKey
 from shmcons.algorithms.events import INVOKE, RESPOND, Event, Operation
-from shmcons.algorithms.frozen import Frozen
 from shmcons.algorithms.spec import Spec
 from shmcons.errors import IncompleteError
 
@@ -27,8 +27,8 @@ class Misfit(NamedTuple):
 
     seat: int
     operation: Operation
-    result: Frozen
-    allowed: frozenset[Frozen]
+    result: CanonicalKey
+    allowed: frozenset[CanonicalKey]
     """What it could have returned instead."""
     refusal: str | None
     place: int = -1
@@ -38,8 +38,8 @@ class Misfit(NamedTuple):
 class Way(NamedTuple):
     """One way to explain the history so far."""
 
-    state: Frozen
-    results: tuple[Frozen | None, ...]
+    state: CanonicalKey
+    results: tuple[CanonicalKey | None, ...]
     """For each pending operation: its result if it has had its moment, or else None."""
 
 
@@ -62,7 +62,7 @@ class Orders(NamedTuple):
         pending = [(_ORPHAN if owner == seat else owner, operation) for owner, operation in self.pending]
         return _by_seat(pending, list(self.ways))
 
-    def respond(self, spec: Spec, seat: int, result: Frozen) -> "Orders | Misfit":
+    def respond(self, spec: Spec, seat: int, result: CanonicalKey) -> "Orders | Misfit":
         ours = [owner for owner, _ in self.pending].index(seat)
         allowed, kept = set(), set()
         for way, its_result in self._ways_that_include(spec, ours):
@@ -73,7 +73,7 @@ class Orders(NamedTuple):
             return Misfit(seat, self.pending[ours][1], result, frozenset(allowed), spec.refusal)
         return Orders(self.pending[:ours] + self.pending[ours + 1 :], frozenset(kept))
 
-    def _ways_that_include(self, spec: Spec, ours: int) -> Iterator[tuple[Way, Frozen]]:
+    def _ways_that_include(self, spec: Spec, ours: int) -> Iterator[tuple[Way, CanonicalKey]]:
         """Give pending operations their moments, in every order, until ours has had one."""
         seen, unvisited = set(self.ways), list(self.ways)
         while unvisited:
@@ -106,7 +106,7 @@ class _Span(NamedTuple):
     operation: Operation
     called: int
     returned: float = math.inf
-    result: Frozen | None = None
+    result: CanonicalKey | None = None
 
 
 class _Prefix(NamedTuple):
@@ -116,12 +116,12 @@ class _Prefix(NamedTuple):
     """No span from this one on is in the prefix."""
     skipped: tuple[int, ...]
     """The earlier spans that are not in it either."""
-    state: Frozen
+    state: CanonicalKey
 
     def has(self, span: int) -> bool:
         return span < self.reach and span not in self.skipped
 
-    def extended(self, span: int, state: Frozen) -> "_Prefix":
+    def extended(self, span: int, state: CanonicalKey) -> "_Prefix":
         if span < self.reach:
             return _Prefix(self.reach, tuple(each for each in self.skipped if each != span), state)
         return _Prefix(span + 1, (*self.skipped, *range(self.reach, span)), state)
@@ -134,7 +134,7 @@ class _Ordering:
         self.spec, self.spans = spec, spans
         finished = [index for index, span in enumerate(spans) if span.result is not None]
         self.by_return = sorted(finished, key=lambda index: spans[index].returned)
-        self.other_results: dict[int, set[Frozen]] = {}
+        self.other_results: dict[int, set[CanonicalKey]] = {}
         """By span: what the spec gave where the span was tried and did not fit."""
 
     def explain(self, wanted: int) -> int:
@@ -182,7 +182,7 @@ def find_misfit(spec: Spec, events: Sequence[Event]) -> Misfit | None:
         return None
     culprit = ordering.by_return[explained]
 
-    def would_fit(result: Frozen) -> bool:
+    def would_fit(result: CanonicalKey) -> bool:
         mended = [*spans[:culprit], spans[culprit]._replace(result=result), *spans[culprit + 1 :]]
         try:
             return _Ordering(spec, mended).explain(explained + 1) > explained

@@ -1,4 +1,4 @@
-"""Users' classes, by name."""
+"""Imports a user's class from a name such as 'module:Class'."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Where in a user's source something happens."""
+"""Finds the file and line of a user's source where a step or an error happens."""
 
 import inspect
 import linecache
@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import accumulate, pairwise
@@ -54,6 +54,11 @@ def place_of(error: BaseException) -> Place | None:
     return _place(*own[-1]) if own else None
 
 
+def definition_of(function: Callable[..., object]) -> Place | None:
+    code = getattr(function, "__code__", None)
+    return None if code is None else _place(code.co_filename, code.co_firstlineno)
+
+
 def describe_error(error: BaseException) -> str:
     place = place_of(error)
     what = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
@@ -86,6 +91,14 @@ def blaming(what: str) -> Iterator[None]:
         if is_from_handler(error):
             raise
         raise ValueError(f"{what}: {describe_error(error)}") from error
+
+
+def within_package(file: str) -> str | None:
+    """Such as "algorithms/port.py", if the file is one of this package's."""
+    for start in _PACKAGE, "shmcons/":  # only compiled code has a relative path
+        if file.startswith(start):
+            return file.removeprefix(start).replace(os.sep, "/")
+    return None
 
 
 def _is_root(frame: FrameType) -> bool:

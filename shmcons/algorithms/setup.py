@@ -1,16 +1,21 @@
 """An algorithm laid out for a number of processes: what every driver is handed."""
 
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from shmcons.algorithms.base import Algorithm, Judged, Standing
+from shmcons.algorithms.blocking import Layout
+from shmcons.algorithms.misuse import Misuse, as_misuse
 from shmcons.algorithms.places import blaming
 from shmcons.algorithms.port import AlgorithmPort, Driver, check_operations
-from shmcons.algorithms.watch import Watcher
+from shmcons.algorithms.predicates import brief, is_true, takes_memory, words_read
+from shmcons.algorithms.property_monitor import PropertyMonitor
+from shmcons.algorithms.spec import Runner, call
 from shmcons.arguments import whole
 from shmcons.registers.entries import ADDRESS_MASK
-from shmcons.registers.layout import Layout, Region
+from shmcons.registers.layout import Region
 from shmcons.registers.port import Port
 
 FAULTS = ("kill", "stop", "restart")
@@ -28,17 +33,23 @@ class Setup(NamedTuple):
     is_built_in: bool = False
     compiled: Any = None
     """A Proposer that is all that `process` runs, and that is plain C."""
+    holds_takes_memory: bool = False
 
     @property
     def words(self) -> int:
         return self.regions[-1].stop if self.regions else 0
 
     def play(self, raw: Port, driver: Driver, seat: int, input: Hashable) -> Hashable:
-        return run_process(self.algorithm, AlgorithmPort(raw, driver, self.algorithm, seat, input), seat)
+        try:
+            return run_process(self.algorithm, AlgorithmPort(raw, driver, self.algorithm, seat, input), seat)
+        except Exception as error:
+            if not self.is_built_in and (misuse := as_misuse(error, self.algorithm)):
+                raise Misuse(misuse) from None
+            raise
 
-    def watcher(self) -> Watcher:
+    def monitor(self, run: Runner = call) -> PropertyMonitor:
         with blaming(f"cannot make the spec of {self.name}"):
-            return Watcher(self.algorithm.spec)
+            return PropertyMonitor(self.algorithm.spec, run)
 
     def has(self, method: str) -> bool:
         """Whether the algorithm has its own version of one of the optional methods."""
@@ -49,19 +60,25 @@ class Setup(NamedTuple):
         """What is wrong with the results, if anything."""
         if isinstance(self.algorithm, Judged) and (reason := self.algorithm.judge(standing)):
             return reason
-        if self.has("invariant"):
-            with blaming(f"{self.name}.invariant failed"):
-                if not (answer := self.algorithm.invariant(standing.words)):
-                    return f"the invariant is false{_if_none(answer)}"
-        if standing.ended:
-            with blaming(f"{self.name}.holds failed on {_brief(standing.results)}"):
-                if not (answer := self.algorithm.holds(standing.results)):
-                    return f"holds is false for the results {_brief(standing.results)}{_if_none(answer)}"
+        algorithm, results, words = self.algorithm, standing.results, standing.words
+        if self.has("invariant") and not is_true(f"{self.name}.invariant", algorithm.invariant, words):
+            return f"the invariant is false{words_read(algorithm.invariant, words, self.regions)}"
+        if standing.ended and self.has("holds") and not self.holds(results, words):
+            why = (
+                words_read(partial(self.holds, results), words, self.regions)
+                if self.holds_takes_memory
+                else ""
+            )
+            return f"holds is false for the results {brief(results)}{why}"
         return None
+
+    def holds(self, results: tuple[Hashable, ...], words: Sequence[int]) -> bool:
+        arguments = (results, words) if self.holds_takes_memory else (results,)
+        return is_true(f"{self.name}.holds", self.algorithm.holds, *arguments, on=results)
 
 
 def lay_out(name: str, factory: Callable[[int, Layout], Algorithm], procs: int) -> Setup:
-    layout = Layout()
+    layout = Layout(procs)
     with blaming(f"cannot make {name} from (procs, layout)"):
         algorithm = factory(procs, layout)
     whole(f"procs, for {name},", procs, 1, algorithm.most_procs)
@@ -73,14 +90,18 @@ def lay_out(name: str, factory: Callable[[int, Layout], Algorithm], procs: int) 
         raise ValueError(f"{name}.process must be a plain function, with no yield and no async")
     if isinstance(algorithm.survives, str) or not set(algorithm.survives) <= set(FAULTS):
         raise ValueError(f"survives must be a tuple of any of {FAULTS}, not {algorithm.survives!r}")
+    if isinstance(algorithm.must_reach, str) or not isinstance(algorithm.must_reach, Collection):
+        raise ValueError(f"must_reach must be a tuple of labels, not {algorithm.must_reach!r}")
     if layout.words > _MAX_WORDS:
         raise ValueError(f"that needs {layout.words:,} registers, and the limit is {_MAX_WORDS:,}")
-    return Setup(name, procs, tuple(layout.regions), algorithm, {})
+    return Setup(
+        name, procs, tuple(layout.regions), algorithm, {}, holds_takes_memory=takes_memory(algorithm.holds)
+    )
 
 
 def run_process(algorithm: Algorithm, port: AlgorithmPort, seat: int) -> Hashable:
     """The outermost frame of every process."""
-    failures = port.failures  # to read the port later would keep its input in every picture
+    failures = port.failures  # to read the port later would keep its input in every fingerprint
     result = algorithm.process(port, seat)
     check_operations(failures)
     try:
@@ -88,13 +109,3 @@ def run_process(algorithm: Algorithm, port: AlgorithmPort, seat: int) -> Hashabl
     except TypeError:
         raise TypeError(f"process returned {result!r}; return something hashable, such as a tuple") from None
     return result
-
-
-def _if_none(answer: object) -> str:
-    """A method that only asserts has forgotten its `return`."""
-    return " (it returned None)" if answer is None else ""
-
-
-def _brief(results: Any) -> str:
-    text = repr(results)
-    return text if len(text) <= 200 else f"{text[:197]}..."

@@ -1,21 +1,22 @@
-"""An attached block, and the two things that can be done to a file to get one: fill it, or check it."""
+"""Maps a block into this process: fills a new file, or checks and attaches an existing one."""
 
 import errno
 import os
 import stat
+from collections.abc import Callable
 from typing import Any
 
+from shmcons.blocks.folder import is_groups
 from shmcons.blocks.header import Header, foreign, pack, read_header
-from shmcons.blocks.kernel import Descriptor, map_file
+from shmcons.blocks.kernel import Descriptor, map_file, path_status
 from shmcons.errors import BlockError, MissingBlockError, NoRoomError
 from shmcons.registers.port import check_machine
 
-DIRECTORY = "/dev/shm"
-
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 _NO_FILE = (errno.ELOOP, errno.EISDIR, errno.ENXIO, errno.ESPIPE)  # a link, a directory, a socket, a pipe
-_LARGE = 16 << 20  # bytes
+_SMALL, _LARGE = 16 << 10, 16 << 20  # bytes
 _OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
+_NAMELESS = "/proc/"  # the path of a block that is reached through its creator's descriptor
 _BY_NAME = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -28,12 +29,14 @@ class Block:
     def __init__(self, descriptor: Descriptor, path: str, header: Header, *, populate: bool = False) -> None:
         """Takes over `descriptor`. `populate` maps every page now, in place of one fault each later."""
         self._descriptor = descriptor
-        self._file, self._user, _, _ = descriptor.status()  # mapped, so the inode is never reused
-        self._may_have_name = path.startswith(DIRECTORY)
+        self._file, self._user = descriptor.status()[0], os.geteuid()  # mapped, so the inode is never reused
+        self._may_have_name = not path.startswith(_NAMELESS)
+        self.open_mark: Callable[[], memoryview | None] | None = None  # a weak reference; see seats.mark_open
+        self.users = 0  # this process's open leases; see handles/lease/open_lease.py
         self.path = path
         self.header = header
         check_machine()
-        self.registers = map_file(descriptor, header.block_bytes, populate)[header.offset :]
+        self.registers = map_file(descriptor, header.offset + 8 * header.words, populate)[header.offset :]
 
     @property
     def descriptor(self) -> Descriptor:
@@ -56,10 +59,10 @@ class Block:
     def has_name(self) -> bool:
         """False once the block is removed, even if its name is in use again."""
         try:
-            status = os.lstat(self.path)
-        except FileNotFoundError:
-            return False
-        return (status.st_dev, status.st_ino) == self._file
+            status = path_status(self.path)
+        except OSError as error:
+            raise self.failure("look for", error) from None
+        return status is not None and status[0] == self._file
 
     def remove(self) -> bool:
         """Take the block's name away, and say whether it still had it. Mappings live on."""
@@ -109,17 +112,28 @@ def fill(descriptor: Any, header: Header, reserved_words: int | None = None) -> 
     Registers past `reserved_words` get no pages, and whoever needs some must `reserve` them first.
     `descriptor` is a Descriptor or a number. Each call gets it whole, so that each checks it anew.
     """
-    size = header.block_bytes if reserved_words is None else header.offset + 8 * reserved_words
-    reserve(descriptor, 0, size, "a block")
-    if size < header.block_bytes:
+    size = header.offset + 8 * (header.words if reserved_words is None else reserved_words)
+    data = pack(header).ljust(size if size <= _SMALL else 0, b"\0")  # writing is the quicker way to reserve
+    if size > _SMALL or not _write_all(descriptor, data):
+        reserve(descriptor, 0, size, "a block")
+        os.pwrite(descriptor, data, 0)
+    if reserved_words is not None and reserved_words < header.words:
         os.ftruncate(descriptor, header.block_bytes)
-    os.pwrite(descriptor, pack(header), 0)
+
+
+def _write_all(descriptor: Any, data: bytes) -> bool:
+    try:
+        return os.pwrite(descriptor, data, 0) == len(data)
+    except OSError as error:
+        if error.errno not in _EXHAUSTED:
+            raise
+        return False
 
 
 def reserve(descriptor: Any, start: int, size: int, purpose: str) -> None:
     """Give these bytes of a file their pages, or raise NoRoomError."""
     if size > _LARGE:
-        from shmcons.blocks.room import free_memory  # slow to import and to ask
+        from shmcons.blocks.limits import free_memory  # slow to import and to ask
 
         if size > (free := free_memory()):  # the kernel would kill a process to make room
             raise NoRoomError(
@@ -135,8 +149,8 @@ def reserve(descriptor: Any, start: int, size: int, purpose: str) -> None:
         if error.errno not in _EXHAUSTED:
             raise
         raise NoRoomError(
-            f"{DIRECTORY} has no room for {purpose} of {size:,} bytes ({error.strerror}); "
-            "free some, or enlarge it (Docker: --shm-size)"
+            f"the folder of blocks has no room for {purpose} of {size:,} bytes ({error.strerror}); "
+            "free some of /dev/shm or SHMCONS_DIR, or enlarge it (Docker: --shm-size)"
         ) from None
 
 
@@ -149,11 +163,14 @@ def attach(path: str, *, populate: bool = False) -> Block:
     """Map the block at `path`. Whatever goes wrong, the file is left as it was."""
     descriptor: Any = Descriptor()
     try:
-        descriptor.open(path, os.O_RDWR if path.startswith("/proc/") else _BY_NAME)
+        descriptor.open(path, os.O_RDWR if path.startswith(_NAMELESS) else _BY_NAME)
         _, owner, mode, size = descriptor.status()
-        _require_private(owner, mode, path)
+        if owner != os.geteuid() or mode & _OTHERS_WRITE:
+            _require_groups(os.fstat(descriptor), path)
+        if not stat.S_ISREG(mode):
+            raise foreign(path)
         return Block(descriptor, path, read_header(descriptor, size, path), populate=populate)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise MissingBlockError(f"there is no block at {path}") from None
     except PermissionError:
         raise BlockError(f"{path} belongs to another user, or is not writable; use another name") from None
@@ -185,10 +202,11 @@ def failure(action: str, error: OSError) -> BlockError:
     return BlockError(f"cannot {action}: {error.strerror}")
 
 
-def _require_private(owner: int, mode: int, path: str) -> None:
-    if owner != os.geteuid():
-        raise BlockError(f"{path} belongs to another user (uid {owner}); use another name")
-    if not stat.S_ISREG(mode):
-        raise foreign(path)
-    if mode & _OTHERS_WRITE:
+def _require_groups(file: os.stat_result, path: str) -> None:
+    """For a file that is not private to this user."""
+    if not file.st_mode & stat.S_IWOTH and is_groups(os.path.dirname(path), file):
+        return
+    if file.st_uid != os.geteuid():
+        raise BlockError(f"{path} belongs to another user (uid {file.st_uid}); use another name")
+    if stat.S_ISREG(file.st_mode):
         raise BlockError(f"other users can write to {path}; make it private again with chmod 600")

@@ -45,10 +45,11 @@ def encode_settings(settings: dict[str, Any]) -> bytes:
     return json.dumps(settings, sort_keys=True, separators=(",", ":")).encode()
 
 
-def new_header(name: str, settings: dict[str, Any], words: int) -> Header:
-    settings_json = encode_settings(settings)
+def new_header(name: str, settings: dict[str, Any] | bytes, words: int) -> Header:
+    """`settings` may be encoded already."""
+    settings_json = settings if isinstance(settings, bytes) else encode_settings(settings)
     length = _FIXED + len(encode_name(name)) + len(settings_json)
-    return Header(os.urandom(16), words, name, settings_json, _round_up(length))
+    return tuple.__new__(Header, (os.urandom(16), words, name, settings_json, _round_up(length)))
 
 
 def pack(header: Header) -> bytes:

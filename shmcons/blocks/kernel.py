@@ -1,7 +1,7 @@
-"""Descriptors and mappings for a guest in a program that may close any descriptor, and reuse its number.
+"""Descriptors and mappings that stay safe in a program which closes any descriptor, and reuses its number.
 
-This is the interpreted twin of kernel.pyx, which replaces it in a built package. There, a check and the call
-that it guards are one step, and no finaliser runs bytecode, in which Ctrl-C would be raised and then ignored.
+This is the interpreted fallback of kernel.pyx. There, a check and the call that it guards are one step,
+and no finaliser runs bytecode, in which Ctrl-C would be raised and then ignored.
 """
 
 import ctypes
@@ -19,7 +19,9 @@ _Result = TypeVar("_Result")
 _MAP_FIXED = 0x10
 _OFD_GETLK, _OFD_SETLK = 36, 37  # some builds of Python lack these names
 _FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
-_marks = itertools.count(1 << 61 | int.from_bytes(os.urandom(7), "little"))
+# Past the end of any likely file, and within what ext4 lets one seek to.
+_marks = itertools.count(1 << 40 | int.from_bytes(os.urandom(5), "little") >> 1)
+_PAST_REDIRECTIONS = 10  # a shell script may reuse any descriptor below this
 _PUNCH_HOLE = 3  # FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE
 _libc = ctypes.CDLL(None, use_errno=True)
 _mmap = _libc.mmap
@@ -50,7 +52,7 @@ class Descriptor:
             self._number, self._mark = number, os.lseek(number, next(_marks), os.SEEK_SET)
         except OSError:
             os.close(number)
-            raise OSError(errno.ESPIPE, "it is not a file in memory") from None
+            raise OSError(errno.ESPIPE, "it is not a regular file") from None
         return self
 
     def is_ours(self, lseek=os.lseek) -> bool:  # type: ignore[no-untyped-def]  # os may be gone at exit
@@ -72,20 +74,27 @@ class Descriptor:
         status = os.fstat(self.fileno())
         return (status.st_dev, status.st_ino), status.st_uid, status.st_mode, status.st_size
 
-    def try_lock(self, start: int, count: int) -> bool:
-        """Write-lock bytes for this open file description, without waiting. A count of 0 has no end."""
+    def keep_across_exec(self) -> None:
+        number = self.fileno()
+        self._number = fcntl.fcntl(number, fcntl.F_DUPFD, _PAST_REDIRECTIONS)
+        os.close(number)
+
+    def try_lock(self, start: int, count: int, shared: bool = False) -> bool:
+        """Lock bytes for this open file description, without waiting: for writing, unless `shared`."""
         try:
-            self._control(_OFD_SETLK, fcntl.F_WRLCK, start, count)
+            self._control(_OFD_SETLK, fcntl.F_RDLCK if shared else fcntl.F_WRLCK, start, count)
         except (BlockingIOError, PermissionError):
             return False
         return True
 
-    def unlock(self) -> None:
-        self._control(_OFD_SETLK, fcntl.F_UNLCK, 0, 0)
+    def unlock(self, start: int = 0, count: int = 0) -> None:
+        """By default, every byte."""
+        self._control(_OFD_SETLK, fcntl.F_UNLCK, start, count)
 
-    def lock_over(self, start: int, count: int) -> int:
-        """The count of another description's write lock over any of these bytes, or -1 if there is none."""
-        kind, _, _, theirs, _ = _FLOCK.unpack(self._control(_OFD_GETLK, fcntl.F_RDLCK, start, count))
+    def lock_over(self, start: int, count: int, shared: bool = False) -> int:
+        """The length of another description's write lock, or `shared` one too, over these bytes; else -1."""
+        probe = fcntl.F_WRLCK if shared else fcntl.F_RDLCK
+        kind, _, _, theirs, _ = _FLOCK.unpack(self._control(_OFD_GETLK, probe, start, count))
         return -1 if kind == fcntl.F_UNLCK else int(theirs)
 
     def punch(self, start: int, count: int) -> None:
@@ -105,6 +114,20 @@ class Descriptor:
     __del__ = close
 
 
+def variable(name: str) -> str:
+    """From the environment, or empty. Compiled, it is much faster than os.environ if it is unset."""
+    return os.environ.get(name, "")
+
+
+def path_status(path: str) -> tuple[tuple[int, int], int, int] | None:
+    """The device and inode, the group and the mode, or None if nothing is there. It follows no link."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return (status.st_dev, status.st_ino), status.st_gid, status.st_mode
+
+
 def map_file(descriptor: Descriptor, size: int, populate: bool = False) -> memoryview:
     """Shared memory that lasts as long as its views. mmap.mmap would keep a descriptor, and close it blindly.
 
@@ -119,7 +142,7 @@ def map_file(descriptor: Descriptor, size: int, populate: bool = False) -> memor
 
 
 def as_one_step(method: Callable[[Any], _Result], owner: object) -> _Result:
-    """Call `method(owner)`. With no GIL, the compiled twin keeps out other threads' steps on `owner`.
+    """Call `method(owner)`. With no GIL, the compiled form keeps out other threads' steps on `owner`.
 
     Like the GIL, it lets them in while this one blocks, so it cannot deadlock.
     """

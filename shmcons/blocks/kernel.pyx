@@ -1,16 +1,17 @@
 """Descriptors and mappings in C, where no signal handler can come between two steps.
 
-kernel.py is the interpreted twin, and documents both.
+kernel.py is the interpreted fallback, and documents both.
 """
 
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.exc cimport PyErr_SetFromErrno
-from libc.errno cimport EACCES, EAGAIN, errno as c_errno
+from libc.errno cimport EACCES, EAGAIN, ENOENT, ENOTDIR, errno as c_errno
 from libc.stdio cimport SEEK_CUR, SEEK_SET
-from posix.fcntl cimport F_RDLCK, F_UNLCK, F_WRLCK, O_CLOEXEC, fcntl, flock, open as open_file
+from libc.stdlib cimport getenv
+from posix.fcntl cimport F_DUPFD, F_RDLCK, F_UNLCK, F_WRLCK, O_CLOEXEC, fcntl, flock, open as open_file
 from posix.mman cimport MAP_FAILED, MAP_POPULATE, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, munmap
-from posix.stat cimport fstat, struct_stat
+from posix.stat cimport fstat, lstat, struct_stat
 from posix.unistd cimport close, lseek
 
 import errno
@@ -30,9 +31,10 @@ cdef extern from *:
 cdef enum:
     OFD_GETLK = 36
     OFD_SETLK = 37
+    PAST_REDIRECTIONS = 10
     PUNCH_HOLE = 3  # FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE
 
-cdef long long last_mark = 1 << 61 | int.from_bytes(os.urandom(7), "little")
+cdef long long last_mark = 1 << 40 | int.from_bytes(os.urandom(5), "little") >> 1
 
 
 cdef flock span(short kind, long start, long count) noexcept:
@@ -62,7 +64,7 @@ cdef class Descriptor:
         cdef long long mark = add_atomically(&last_mark, 1, RELAXED)  # there may be no GIL
         if lseek(number, mark, SEEK_SET) != mark:
             close(number)
-            raise OSError(errno.ESPIPE, "it is not a file in memory")
+            raise OSError(errno.ESPIPE, "it is not a regular file")
         self.number, self.mark = number, mark
         return self
 
@@ -83,16 +85,23 @@ cdef class Descriptor:
             PyErr_SetFromErrno(OSError)
         return (status.st_dev, status.st_ino), status.st_uid, status.st_mode, status.st_size
 
-    cpdef bint try_lock(self, long start, long count) except -1:
-        cdef flock request = span(F_WRLCK, start, count)
+    cpdef keep_across_exec(self):
+        cdef int number = fcntl(self.fileno(), F_DUPFD, PAST_REDIRECTIONS)
+        if number < 0:
+            PyErr_SetFromErrno(OSError)
+        number, self.number = self.number, number
+        close(number)
+
+    cpdef bint try_lock(self, long start, long count, bint shared=False) except -1:
+        cdef flock request = span(F_RDLCK if shared else F_WRLCK, start, count)
         return self.control(OFD_SETLK, &request) == 0
 
-    cpdef unlock(self):
-        cdef flock request = span(F_UNLCK, 0, 0)
+    cpdef unlock(self, long start=0, long count=0):
+        cdef flock request = span(F_UNLCK, start, count)
         self.control(OFD_SETLK, &request)
 
-    cpdef long lock_over(self, long start, long count) except -2:
-        cdef flock request = span(F_RDLCK, start, count)
+    cpdef long lock_over(self, long start, long count, bint shared=False) except -2:
+        cdef flock request = span(F_WRLCK if shared else F_RDLCK, start, count)
         self.control(OFD_GETLK, &request)
         return -1 if request.l_type == F_UNLCK else request.l_len
 
@@ -124,6 +133,19 @@ cdef class Mapping:
     def __dealloc__(self):
         if self.size:
             munmap(self.start, self.size)
+
+
+cpdef str variable(str name):
+    return "" if getenv(name.encode()) == NULL else os.environ.get(name, "")
+
+
+cpdef tuple path_status(str path):
+    cdef struct_stat status
+    if lstat(PyUnicode_EncodeFSDefault(path), &status) == 0:
+        return (status.st_dev, status.st_ino), status.st_gid, status.st_mode
+    if c_errno not in (ENOENT, ENOTDIR):
+        PyErr_SetFromErrno(OSError)
+    return None
 
 
 cpdef map_file(Descriptor descriptor, size_t size, bint populate=False):

@@ -1,4 +1,4 @@
-"""Seats are kernel locks, one byte of the block each. They die with their holder, outside the protocol.
+"""Seats, as kernel locks on one byte of the block's file each, which die with their holder.
 
 A lockf lock belongs to a process, and a lock on the block's own descriptor is shared by its forks, so
 both admit two holders. Each claim therefore has an open file description of its own. It also maps that
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 from weakref import ref
 
-from shmcons.blocks.block import Block
+from shmcons.blocks.block import Block, failure
 from shmcons.blocks.kernel import Descriptor, as_one_step, map_file
 from shmcons.errors import SeatError
 from shmcons.registers.port import Port
@@ -22,6 +22,9 @@ _Result = TypeVar("_Result")
 
 SEAT_BYTES = 1 << 32
 """Every seat is a byte below this. Locks on later bytes mean whatever their kind of block says."""
+
+OPEN = SEAT_BYTES - 1
+"""Every open handle of a cell or an agreement shares a lock on this byte, which `take_all` then meets."""
 
 SUPERSEDED = "a later call has taken over this seat"
 _RELEASED = "this call's seat has been given back"
@@ -54,12 +57,9 @@ class Claim:
                 return seat
         return None
 
-    def take_all(self, count: int = 0) -> bool:
-        """Hold every seat at once, if none is held. `is_closing` then tells others from a full house.
-
-        `count` is SEAT_BYTES, or 0 for a lock with no end, which is all that earlier releases' monitors know.
-        """
-        return self._lock(0, count)
+    def take_all(self) -> bool:
+        """Hold every seat at once, if none is held. `is_closing` tells that from busy seats."""
+        return self._lock(0, SEAT_BYTES)
 
     def holds(self) -> bool:
         """Whether it has taken a seat, and has been neither released nor inherited. No system call."""
@@ -69,9 +69,29 @@ class Claim:
         """Another port, which dies as `port` does, and also with SUPERSEDED at the next call of this."""
         return as_one_step(Claim._replace_newest, self)
 
+    def sees_lock(self, byte: int) -> bool:
+        """As `is_held`, but it also sees the locks of the block's own descriptor."""
+        try:
+            return self._descriptor.lock_over(byte, 1) >= 0
+        except OSError as error:
+            raise failure("look at the locks of a block", error) from None
+
+    def fileno(self) -> int:
+        return self._descriptor.fileno()
+
     def duplicate(self, lowest: int) -> int:
         """A descriptor of the caller's own that shares this claim's locks. Forks keep it, and exec not."""
         return fcntl.fcntl(self._descriptor, fcntl.F_DUPFD_CLOEXEC, lowest)
+
+    def keep_across_exec(self) -> None:
+        """Let the locks last into the next program that this process runs."""
+        block = self._block
+        if block is None:
+            raise SeatError(_RELEASED)
+        try:
+            self._descriptor.keep_across_exec()
+        except OSError as error:
+            raise block.failure("claim a seat of", error) from None
 
     def leave(self) -> None:
         """As `release`, except that the locks last until every duplicate is closed."""
@@ -161,15 +181,36 @@ def with_claim(claim: Any, work: "Callable[..., _Result]", *arguments: Any) -> "
 
 
 def remove_if_idle(block: Block) -> bool:
-    """Take the block's name away, unless a seat is held. Nobody can take one until the name is gone.
+    """Take the block's name away, unless it is OPEN or a seat is held. Nobody can take one meanwhile.
 
     So a caller who takes a seat and then finds the name still there is safe from this for as long as it sits.
     """
     claim = Claim(block)
     try:
-        return claim.take_all(SEAT_BYTES) and block.remove()
+        return claim.take_all() and block.remove()
     finally:
         claim.release()
+
+
+def mark_open(block: Block) -> memoryview | None:
+    """Share a lock on OPEN for as long as the result is kept. None if the block is being removed.
+
+    A mapping alone keeps the lock. So it needs no descriptor, forks inherit it, and exec drops it.
+    All who ask for one Block's mark get the same, since the kernel searches a file's locks one by one.
+    """
+    mark = block.open_mark() if block.open_mark else None
+    if mark is None:
+        descriptor = block.reopen(Descriptor())
+        try:
+            if not descriptor.try_lock(OPEN, 1, True):
+                return None
+            mark = map_file(descriptor, 1)
+        except OSError as error:
+            raise block.failure("open", error) from None
+        finally:
+            descriptor.close()
+        block.open_mark = ref(mark)
+    return mark
 
 
 def is_held(block: Block, seat: int, count: int = 1) -> bool:
@@ -179,7 +220,7 @@ def is_held(block: Block, seat: int, count: int = 1) -> bool:
 
 def is_closing(block: Block) -> bool:
     """Whether one claim holds every seat, by `take_all`."""
-    return _lock_over(block, 0, 1) in (0, SEAT_BYTES)
+    return _lock_over(block, 0, 1) == SEAT_BYTES
 
 
 def _lock_over(block: Block, seat: int, count: int) -> int:

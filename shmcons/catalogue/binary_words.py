@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from shmcons.protocols.binary.cells import BIAS, EMPTY, ONE, ZERO, span_of
+from shmcons.protocols.binary.tournament.words import SET, VALUE, WAITS
 
 # As in write_once.py and coin.py, whose constants vanish when they are compiled. A test compares them.
 ERASED, SEAT_BITS, COUNT_BITS = 1, 12, 25
@@ -15,7 +16,7 @@ _LEAF = {ZERO: "flag or bit 0", ONE: "bit 1"}  # a leaf is two flags and a propo
 def describe_word(region: str, word: int, values: int = 2) -> str | None:
     """None for flags and clocks, whose numbers speak for themselves. `values` is how many can be proposed."""
     kind = region.rstrip(".0123456789")
-    decode = partial(_GOSSIP[kind], values) if kind in _GOSSIP else _DECODERS.get(kind)
+    decode = partial(_ON_VALUES[kind], values) if kind in _ON_VALUES else _DECODERS.get(kind)
     if decode is None:
         return None
     return "empty" if word == EMPTY else decode(word)
@@ -52,7 +53,19 @@ def _verdict(values: int, word: int) -> str:
     return f"{'commit' if committed else 'adopt'} {value}"
 
 
-_GOSSIP: dict[str, Callable[[int, int], str | None]] = {"RUMOUR": _rumour, "LEAF": _leaf, "COPY": _verdict}
+def _tournament(values: int, word: int) -> str:
+    if word >= VALUE:
+        return f"{'bit' if values == 2 else 'value'} {word - VALUE}"
+    return "set" if word == SET else f"side {word - WAITS} waits"
+
+
+_ON_VALUES: dict[str, Callable[[int, int], str | None]] = {
+    "RUMOUR": _rumour,
+    "LEAF": _leaf,
+    "COPY": _verdict,
+    "MATCH": _tournament,
+    "NOTICE": _tournament,
+}
 _DECODERS: dict[str, Callable[[int], str | None]] = {
     **dict.fromkeys(("B", "R", "C", "V", "PROPOSAL", "CHOICE"), _BITS.get),
     "W.in": _tag,

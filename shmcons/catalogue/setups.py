@@ -1,4 +1,4 @@
-"""From whatever a caller gives as `protocol` to a Setup. Consensus on a bit is one algorithm among others."""
+"""Makes a Setup from whatever a caller gives as `protocol`: a built-in's name, 'module:Class' or a class."""
 
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -21,13 +21,14 @@ Protocol = str | Callable[..., Any]
 """A built-in's name, 'module:Class', or a class: an Algorithm, or one with `propose(port, bit, seat)`."""
 
 _CLAIMS = ("atomics", "survives", "most_procs", "typical_steps", "max_steps", "describe_word")
+_PROPERTIES = ("holds", "invariant", "spec", "must_reach")
 
 
 class BitConsensus(Judged):
     """Consensus on a bit or, for a built-in protocol that can, on a whole number below `values`."""
 
     survives = FAULTS
-    folded = True
+    minimised = True
 
     def __init__(self, propose: Callable[[AlgorithmPort, int, int], Any], values: int = 2) -> None:
         self.propose, self.values = propose, values
@@ -117,7 +118,7 @@ def _make(factory: Callable[[int, Layout], Any], procs: int, layout: Layout) -> 
             "it needs process(port, seat) as a shmcons.Algorithm, or else propose(port, bit, seat)"
         )
     algorithm = BitConsensus(made.propose)
-    for claim in _CLAIMS:
+    for claim in *_CLAIMS, *_PROPERTIES:
         if hasattr(made, claim):
             setattr(algorithm, claim, getattr(made, claim))
     return algorithm

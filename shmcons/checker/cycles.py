@@ -1,21 +1,21 @@
-"""A way round one component of the states, to show as the end of a counterexample."""
+"""Finds a cycle within one strongly connected component, to show as the end of a counterexample."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 
 from shmcons.checker.flat import flags
-from shmcons.checker.flat.circuits import Circuits
+from shmcons.checker.flat.components import Components
 from shmcons.checker.requests import ATOMIC, FENCE, LOAD, LOOP, STUCK, Action
-from shmcons.checker.space import Move, Space
+from shmcons.checker.space import Move, StateSpace
 
 Duty = Callable[[int], object]
 """Whether an edge does something that the cycle must."""
 
 
 class Cycles:
-    def __init__(self, space: Space, circuits: Circuits, first: int) -> None:
-        self.space, self.circuits, self.first = space, circuits, first
+    def __init__(self, space: StateSpace, components: Components, first: int) -> None:
+        self.space, self.components, self.first = space, components, first
 
     def flags_at(self, state: int, seat: int) -> int:
         return self.space.states.position_flags.get(self.space.states.row(state)[seat])
@@ -27,11 +27,11 @@ class Cycles:
             state, seen = self.first, set()
             while state not in seen:
                 seen.add(state)
-                edges = [edge for edge in self.circuits.inner_edges(state) if self._move(edge).seat == seat]
+                edges = [edge for edge in self.components.inner_edges(state) if self._move(edge).seat == seat]
                 if len(edges) != 1 or not all(map(_changes_nothing, self._move(edges[0]).actions)):
                     return None
                 laps.append(self._move(edges[0]))
-                state = self.circuits.targets.get(edges[0])
+                state = self.components.targets.get(edges[0])
             laps.append(Move(seat, ((STUCK, None, None),)))
         return laps
 
@@ -45,8 +45,10 @@ class Cycles:
         edges: list[int] = []
         here = self.first
         while (undone := self._undone(duties, edges)) or here != self.first:
-            edges += self._walk(here, undone or [lambda edge: self.circuits.targets.get(edge) == self.first])
-            here = self.circuits.targets.get(edges[-1])
+            edges += self._walk(
+                here, undone or [lambda edge: self.components.targets.get(edge) == self.first]
+            )
+            here = self.components.targets.get(edges[-1])
         return [Move(0, ((LOOP, None, None),)), *map(self._move, edges)]
 
     def _undone(self, duties: list[Duty], edges: list[int]) -> list[Duty]:
@@ -61,19 +63,19 @@ class Cycles:
         return [partial(self._serves, seat, flags.DRAINS, flags.CAN_DRAIN)] if has_a_buffer else []
 
     def _does(self, seats: list[int], move_flags: int, edge: int) -> bool:
-        its_flags = self.space.states.move_flags.get(self.circuits.moves.get(edge))
+        its_flags = self.space.states.move_flags.get(self.components.moves.get(edge))
         return self._move(edge).seat in seats and bool(its_flags & move_flags)
 
     def _serves(self, seat: int, move_flags: int, ability: int, edge: int) -> bool:
         """A scheduler owes nothing to a process that is not always able to move."""
-        is_able = self.flags_at(self.circuits.targets.get(edge), seat) & ability
+        is_able = self.flags_at(self.components.targets.get(edge), seat) & ability
         return self._does([seat], move_flags, edge) or not is_able
 
     def _changes(self, address: int | None, edge: int) -> bool:
         return self._move(edge).effect.changes == address
 
     def _move(self, edge: int) -> Move:
-        return self.space.moves_made[self.circuits.moves.get(edge)]
+        return self.space.moves_made[self.components.moves.get(edge)]
 
     def _walk(self, start: int, goals: list[Duty]) -> list[int]:
         """The fewest edges, of which the last does one of these duties."""
@@ -81,14 +83,14 @@ class Cycles:
         frontier = deque([start])
         while True:
             here = frontier.popleft()
-            for edge in self.circuits.inner_edges(here):
+            for edge in self.components.inner_edges(here):
                 if any(goal(edge) for goal in goals):
                     walk = [edge]
                     while (arrival := arrivals[here]) is not None:
                         here, edge = arrival
                         walk.append(edge)
                     return walk[::-1]
-                if (there := self.circuits.targets.get(edge)) not in arrivals:
+                if (there := self.components.targets.get(edge)) not in arrivals:
                     arrivals[there] = here, edge
                     frontier.append(there)
 

@@ -1,4 +1,4 @@
-"""A smallest set of lines after which fences make an algorithm hold.
+"""Finds a smallest set of source lines after which fences make an algorithm hold.
 
 A counterexample survives any fences that are not on its own lines. So each gives a *need*: a set of lines,
 one of which any cure must have. We try a smallest set that meets every need so far. If it holds, no smaller
@@ -9,8 +9,8 @@ import re
 from itertools import combinations, count
 
 from shmcons.algorithms.places import Place
-from shmcons.checker.locating import locate
 from shmcons.checker.requests import ACCESSES
+from shmcons.checker.source_lines import locate
 from shmcons.checker.system import Capped, Limits, System
 from shmcons.checker.verdict import INCOMPLETE, examine
 
@@ -60,7 +60,7 @@ class FenceSearch:
             system = self.system._replace(fences=frozenset((line.file, line.line) for line in fenced))
             found = examine(system, self.limits)
             if found.verdict == INCOMPLETE:
-                raise Capped(found.reason)
+                raise Capped(str(found.reason))
             if (trace := found.search.trace) is None:
                 self._cures.append(fenced)
                 return None

@@ -1,18 +1,18 @@
-"""Turns a plain function of a port into a graph of its requests, grown as the search needs it.
+"""Builds each process's transition system: a graph of its requests, grown as the search needs it.
 
 A running function cannot be copied. So to learn what a process does after some reply, we run it again from
-the start, feed it the replies that led there, and stop it a little further on. If its picture there is one
-that we have seen, it is at that node again, and the graph has a join or a cycle. If not, the node is new.
+the start, feed it the replies that led there, and stop it a little further on. If its fingerprint there is
+one that we have seen, it is at that node again, and the graph has a join or a cycle. If not, the node is new.
 """
 
-from collections.abc import Hashable, Iterable
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import Any
 
-from shmcons.algorithms.events import LAP, RESPOND
-from shmcons.algorithms.sight.pictures import Sight
-from shmcons.checker.playback import History
+from shmcons.algorithms.events import LAP
+from shmcons.checker.fingerprint.process import Fingerprints
+from shmcons.checker.isolation.guard import guard_processes
 from shmcons.checker.probe import Anchors, Line, Probe
+from shmcons.checker.replay import History, is_a_lap
 from shmcons.checker.requests import ATOMIC, CUT_OFF, EVENT, LOAD, RAISE, RETURN, TOO_LONG, Request
 from shmcons.checker.system import DEFAULT_LIMITS, Capped, Limits, Program, System
 
@@ -31,8 +31,18 @@ class Node:
     """A process that is about to make a request, or has ended."""
 
     __slots__ = (
-        "anchors", "depth", "is_hidden", "is_pictured", "kind", "next", "operand", "parent", "program",
-        "reply", "request", "value",
+        "anchors",
+        "depth",
+        "has_fingerprint",
+        "is_hidden",
+        "kind",
+        "next",
+        "operand",
+        "parent",
+        "program",
+        "reply",
+        "request",
+        "value",
     )  # fmt: skip
 
     def __init__(self, request: Request, program: Program) -> None:
@@ -44,7 +54,7 @@ class Node:
         self.reply: int | None = None
         """The node and the reply that first led here."""
         self.depth = 0
-        self.is_pictured = self.is_hidden = False
+        self.has_fingerprint = self.is_hidden = False
         self.anchors = _NO_ANCHORS
 
     def history(self, reply: int | None = None) -> History:
@@ -62,8 +72,9 @@ class Graph:
     """It depends on no memory model and on no faults, so searches that differ only in those can share it."""
 
     def __init__(self, system: System, limits: Limits) -> None:
-        self.system, self.max_steps = system, limits.steps
-        self.sight = Sight(system.setup.algorithm)
+        self.system, self.limits, self.max_steps = system, limits, limits.steps
+        self.guard = guard_processes(system.setup)
+        self.fingerprints = Fingerprints(self.guard.shared)
         self.roots: dict[Program, Node] = {}
         self.replayed = 0
         self.has_joins = False
@@ -72,7 +83,7 @@ class Graph:
         """The access that has had the most different replies."""
         self._max_replayed = _REPLAYED_STEPS_PER_STATE * max(limits.states, DEFAULT_LIMITS.states)
         self._probes = 0
-        self._pictured: dict[Hashable, Node] = {}
+        self._by_fingerprint: dict[Hashable, Node] = {}
         self._last_lines: dict[Hashable, Line] = {}
         self._tails: dict[Hashable, Node] = {}
         self._on_cycles: set[Node] = set()
@@ -84,9 +95,10 @@ class Graph:
 
     def after(self, node: Node, reply: int | None = None) -> Node:
         if reply not in node.next:
-            is_a_lap = node.kind == EVENT and node.value[0] == LAP
             node.next[reply] = (
-                self.root(node.program) if is_a_lap else self._grow(node.history(reply), node, reply)
+                self.root(node.program)
+                if is_a_lap(node.request)
+                else self._grow(node.history(reply), node, reply)
             )
             if node.kind in (LOAD, ATOMIC) and len(node.next) > len(self.widest.next if self.widest else ()):
                 self.widest = node
@@ -100,35 +112,17 @@ class Graph:
         most_words = max(self.max_steps // _STEPS_PER_NEW_WORD, MANY_WORDS)
         is_wide = self.widest is not None and len(self.widest.next) > most_words
         if is_wide and any(index >= self.max_steps for index, _ in enumerate(run)):
-            raise Capped(f"a program can take more than {self.max_steps:,} steps")
+            raise self.limits.too_many_steps()
 
     def is_in_a_loop(self, start: Node) -> bool:
         """As far as the graph has grown."""
-        seen, unvisited = set(), [start]
-        while unvisited and start not in self._on_cycles:
-            for node in unvisited.pop().next.values():
-                if node is start:
-                    self._on_cycles.add(start)
-                elif node not in seen:
-                    seen.add(node)
-                    unvisited.append(node)
+        if start not in self._on_cycles and start in reachable_from(start.next.values()):
+            self._on_cycles.add(start)
         return start in self._on_cycles
 
-    def has_a_loop_in_a_call(self) -> bool:
-        """Whether some process, given the right replies, can come round without returning from anything."""
-        onward: dict[Node, list[Node]] = {}
-        seen, unvisited = set(self.roots.values()), list(self.roots.values())
-        while unvisited:
-            node = unvisited.pop()
-            unvisited += set(node.next.values()) - seen
-            seen.update(node.next.values())
-            if not (node.kind == EVENT and node.value[0] in (LAP, RESPOND)):
-                onward[node] = list(node.next.values())
-        try:
-            TopologicalSorter(onward).prepare()
-        except CycleError:
-            return True
-        return False
+    def makes(self, kinds: Container[str]) -> bool:
+        """Whether some process has been seen to make a request of one of these kinds."""
+        return any(node.kind in kinds for node in reachable_from(self.roots.values()))
 
     def _grow(self, history: History, parent: Node | None, reply: int | None) -> Node:
         anchors, follows_lines = (parent.anchors, parent.is_hidden) if parent else (_NO_ANCHORS, False)
@@ -159,14 +153,14 @@ class Graph:
         if request.kind == RETURN:
             return self._tail(request, _types_in(request.value), program)
         key = probe.key, self.system.forever and program  # a lap ends by starting its program again
-        if key in self._pictured:
+        if key in self._by_fingerprint:
             self.has_joins = True
-            return self._pictured[key], False
+            return self._by_fingerprint[key], False
         node = Node(request, program)
         node.is_hidden, node.anchors = probe.is_hidden, probe.anchors or _NO_ANCHORS
         if probe.key is not None:
-            node.is_pictured = True
-            self._pictured[key] = node
+            node.has_fingerprint = True
+            self._by_fingerprint[key] = node
         return node, True
 
     def _tail(self, request: Request, rest: Any, program: Program) -> tuple[Node, bool]:
@@ -178,14 +172,16 @@ class Graph:
         return node, True
 
     def _probe(self, history: History, anchors: Anchors, follows_lines: bool) -> Probe:
+        self.limits.check_time()
         self._probes += 1
-        probe = Probe(
-            self.system, history, self.max_steps, self.sight, anchors, self._probes, self._last_lines
+        arguments = self.system, history, self.max_steps, self.guard, self.fingerprints, anchors, self._probes
+        probe = self.guard.run(
+            lambda: Probe(*arguments, self._last_lines).explore(follows_lines),
+            again=lambda: Probe(*arguments, {}).explore(follows_lines=False),
         )
-        probe.explore(follows_lines)
         self.replayed += _STEPS_PER_REPLAY + len(probe.requests)
         if self.replayed > self._max_replayed:
-            raise Capped(f"replaying the programs took more than {self._max_replayed:,} steps")
+            raise Capped(f"replaying the programs took more than {self._max_replayed:,} steps", "max_states")
         self._compare(history.requests, probe.requests)
         return probe
 
@@ -199,6 +195,16 @@ class Graph:
                     f"{_describe(before)}, and another time to {_describe(now)}. Keep shared state in "
                     "registers, and take randomness from port.below"
                 )
+
+
+def reachable_from(starts: Iterable[Node]) -> Iterator[Node]:
+    """As far as the graph has grown. The starts are among them."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:  # it grows meanwhile
+        yield node
+        found += set(node.next.values()) - seen
+        seen.update(node.next.values())
 
 
 def _types_in(result: Hashable) -> Hashable:

@@ -1,19 +1,19 @@
-"""The most steps that one call of a wait-free algorithm can take: a longest path among the states."""
+"""Finds the most steps that one call of a wait-free algorithm can take: a longest path among the states."""
 
 from collections.abc import Mapping
 
 from shmcons.algorithms.events import INVOKE, LAP, RESPOND
 from shmcons.checker.flat import flags
-from shmcons.checker.flat.circuits import Circuits
+from shmcons.checker.flat.components import Components
 from shmcons.checker.flat.flags import NOTHING
 from shmcons.checker.flat.ints import Ints
 from shmcons.checker.requests import ACCESSES, EVENT, START
-from shmcons.checker.space import Move, Space
+from shmcons.checker.space import Move, StateSpace
 
 _BETWEEN_CALLS = flags.RETURNS | flags.CALLS | flags.UNOWED
 
 
-def longest_call(space: Space, starts: Mapping[int, list[Move]]) -> int | None:
+def longest_call(space: StateSpace, starts: Mapping[int, list[Move]]) -> int | None:
     """`starts` has each seat's first move, by first state. None if there is no bound."""
     leading, trailing, longest = Ints(len(space.moves_made)), Ints(len(space.moves_made)), []
     for number, move in enumerate(space.moves_made):
@@ -21,16 +21,16 @@ def longest_call(space: Space, starts: Mapping[int, list[Move]]) -> int | None:
         leading.put(number, stretches[0])
         trailing.put(number, stretches[-1])
         longest += stretches
-    circuits, seats = Circuits(space.states, 0), range(space.states.procs)
+    components, seats = Components(space.states, 0), range(space.states.procs)
     for seat in seats:
-        circuits.ban([_BETWEEN_CALLS if each == seat else 0 for each in seats])
-        circuits.split()
-        if (most := circuits.longest_call(seat, leading, trailing)) == NOTHING:
+        components.ban([_BETWEEN_CALLS if each == seat else 0 for each in seats])
+        components.split()
+        if (most := components.longest_call(seat, leading, trailing)) == NOTHING:
             return None
         longest.append(most)
         for state, moves in starts.items():
             *whole, begun = _stretches(moves[seat])
-            longest += [*whole, begun + circuits.ahead.get(circuits.components.get(state))]
+            longest += [*whole, begun + components.ahead.get(components.component_of.get(state))]
     return max(longest)
 
 

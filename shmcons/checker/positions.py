@@ -1,5 +1,6 @@
-"""One process under a memory model: where it can stand, and how it gets from there to where it next can.
+"""Partial-order reduction: groups a process's private steps with the shared step before them.
 
+A process's *position* is its place in its program, and its store buffer.
 A *move* begins with a step that others could tell from its order. Draws, most events, and whatever the model
 calls private commute with every other process's moves, so they are taken at once, with the step before them.
 """
@@ -8,8 +9,8 @@ from collections import deque
 from typing import NamedTuple
 
 from shmcons.algorithms.events import DEFERRED
+from shmcons.checker.ghost_state import Events
 from shmcons.checker.graph import Graph, Node
-from shmcons.checker.ledger import Events
 from shmcons.checker.models.base import Buffer, MemoryModel
 from shmcons.checker.requests import DRAW, EVENT, FENCE, MARKS, RETURN, STORE, Action
 from shmcons.checker.system import Capped, System
@@ -56,7 +57,9 @@ class Walker:
             if self.is_private(path.position) and node not in path.passed:
                 taken += node.operand - 1 if node.kind == DRAW else 0
                 if taken >= self.max_paths:
-                    raise Capped(f"the draws of one program have more than {self.max_paths:,} results")
+                    raise Capped(
+                        f"the draws of one program have more than {self.max_paths:,} results", "max_states"
+                    )
                 unsettled += self._step(path)
                 continue
             if node.kind == RETURN and not had_returned:

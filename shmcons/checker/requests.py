@@ -1,4 +1,4 @@
-"""What a process asks of its port, and what a trace calls the other things that happen."""
+"""The requests that a process makes of its port during a search, and the other kinds of step in a trace."""
 
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ MARKS = (CHECKPOINT, WAIT, RETRY, PASS, SURE_DRAW)
 """They do nothing."""
 
 START, BUFFER, DRAIN, KILL = "start", "buffer", "drain", "kill"
+RACE = "race"  # where a process stands after the second access of a data race
 RETIRE = "retire"  # between two laps, the process stops for good
 STUCK = "stuck"  # the process would repeat its last try for ever
 LOOP = "loop"  # the steps after this one repeat for ever
@@ -27,7 +28,7 @@ class Request(NamedTuple):
     """An address, or the bound of a draw."""
     value: Any = None
     order: str | None = None
-    """Of a load or a store, in C11's terms. None is relaxed."""
+    """In C11's terms. None is relaxed for a load or a store, and seq_cst for a fence."""
 
 
 Action = tuple[str, int | None, Any]

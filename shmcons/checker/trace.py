@@ -1,9 +1,10 @@
-"""From the moves of a search to a trace that reads as a run."""
+"""Turns the moves of a search into a trace that reads like one real run."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from shmcons.algorithms.events import KILLED
 from shmcons.checker.requests import (
     ATOMIC,
     BUFFER,
@@ -41,15 +42,24 @@ def tell(moves: Iterable[Turn]) -> tuple[Step, ...]:
 
     So a store is shown waiting in a buffer only if its process got ahead of it.
     """
-    teller = _Teller()
+    builder = _TraceBuilder()
     for seat, actions in moves:
         for index, action in enumerate(actions):
-            teller.add(Step(seat, *action), begins_a_move=index == 0)
-    teller.finish()
-    return tuple(step for index, step in enumerate(teller.told) if index not in teller.unmade)
+            builder.add(Step(seat, *action), begins_a_move=index == 0)
+    builder.finish()
+    return tuple(step for index, step in enumerate(builder.told) if index not in builder.unmade)
 
 
-class _Teller:
+def events_of(trace: Iterable[Step]) -> Iterator[tuple[int, str, Any]]:
+    """Each seat, kind and detail, as a run's events have them."""
+    for seat, kind, _, value in trace:
+        if kind == EVENT:
+            yield seat, value[0], value[1]
+        elif kind == KILL:
+            yield seat, KILLED, None
+
+
+class _TraceBuilder:
     def __init__(self) -> None:
         self.told: list[Step] = []
         self.unmade: set[int] = set()

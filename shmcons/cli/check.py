@@ -7,21 +7,31 @@ from shmcons.checker.models import MODELS
 from shmcons.checker.system import DEFAULT_LIMITS
 from shmcons.checker.verdict import HOLDS, INCOMPLETE, VIOLATED
 from shmcons.cli import status
-from shmcons.cli.options import add_json, name, number, path
+from shmcons.cli.options import add_json, name, number, path, seconds
 from shmcons.files import check_writable, replacing
-from shmcons.proofs.catalogue import PARTS, choose_checks
 from shmcons.render.terminal import progress
 from shmcons.render.text import print_json
 from shmcons.tools.check import view as report
+from shmcons.tools.check.choice import choose_checks
 from shmcons.tools.check.result import overall
-from shmcons.tools.check.run import BUILT_IN_STATES, ask, run_checks
+from shmcons.tools.check.run import BUILT_IN_STATES, run_checks
 
 _STATUSES = {HOLDS: status.OK, VIOLATED: status.VIOLATION, INCOMPLETE: status.INCOMPLETE}
 
 
+class _PartNames:
+    """Only the help needs them, and to list them is to import every protocol."""
+
+    def __str__(self) -> str:
+        from shmcons.harnesses.catalogue import PARTS
+
+        return ", ".join(PARTS)
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help=f"only these: {', '.join(PARTS)}")
+    parts = add("parts", nargs="*", metavar="PART")
+    vars(parts).update(help="only these: %(names)s", names=_PartNames())  # from 3.14, `add` expands the help
     add("--quick", action="store_true", help="only the small searches, which take seconds")
     add(
         "--protocol",
@@ -46,6 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"per search (default: {BUILT_IN_STATES:,}; for your own protocol {DEFAULT_LIMITS.states:,})",
     )
     add("--max-steps", type=number, default=DEFAULT_LIMITS.steps, help="per call (default: %(default)s)")
+    add("--timeout", type=seconds, metavar="SECONDS", help="for all the searches together (default: none)")
     add("--save", type=path, metavar="FILE", help="keep the counterexample, for 'shmcons replay'")
     add("--html", type=path, metavar="FILE", help="write a page that steps through the counterexample")
     add_json(parser)
@@ -56,19 +67,11 @@ def execute(options: argparse.Namespace) -> int:
         options.parts, options.protocol, options.procs, options.kills, options.restarts, options.quick
     )
     memories = [options.memory] if options.memory else ["sc", "tso"]
-    question = ask(
-        options.protocol,
-        memories,
-        options.forever,
-        options.require,
-        options.fences,
-        options.max_states,
-        options.max_steps,
-    )
     for file in filter(None, (options.save, options.html)):
         check_writable(file)
+    asked = ("forever", "require", "fences", "max_states", "max_steps", "timeout")
     with progress() as show:
-        results = list(run_checks(checks, memories, question, show))
+        results = run_checks(checks, memories, **{key: getattr(options, key) for key in asked}, progress=show)
     if options.json:
         print_json(report.document(results))
     else:

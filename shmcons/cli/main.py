@@ -33,7 +33,7 @@ GROUPS = {
         "peek": "print the value decided under a name",
         "lock": "run a command while holding a lease",
         "once": "run a command unless it has succeeded under this name",
-        "timeliness": "watch real processes elect a leader through kills, stops and delays",
+        "timeliness": "have real processes elect a leader through kills, stops and delays",
         "ls": "list your named blocks of shared memory",
         "inspect": "show what a named block holds",
         "rm": "remove named blocks",
@@ -110,10 +110,10 @@ def _dispatch(arguments: list[str]) -> int:
         allow_abbrev=False,  # an abbreviation that works today would break when a flag is added
     )
     parser.add_argument("--version", action="version", version=f"shmcons {__version__}")
-    for gate in linux, dependencies:
-        if not gate.has_command(command):
+    for requirement in linux, dependencies:
+        if not requirement.has_command(command):
             parser.parse_known_args(arguments)  # answers --help and --version
-            gate.refuse(repr(command))
+            requirement.refuse(repr(command))
     module = import_module(f"shmcons.cli.{command}")
     module.configure(parser)
     options = parser.parse_args(arguments)

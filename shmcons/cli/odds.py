@@ -21,11 +21,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--max-steps", type=flags.number, default=DEFAULT_LIMITS.steps, help="per call (default: %(default)s)"
     )
+    add("--timeout", type=flags.seconds, metavar="SECONDS", help="for the search (default: none)")
     flags.add_json(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
-    passed = {flag: getattr(options, flag) for flag in ("adversary", "inputs", "max_states", "max_steps")}
+    asked = ("adversary", "inputs", "max_states", "max_steps", "timeout")
+    passed = {flag: getattr(options, flag) for flag in asked}
     with progress() as bar:
         found = odds(options.protocol, options.procs, progress=bar, **passed)
     if options.json:

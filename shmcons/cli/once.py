@@ -3,13 +3,14 @@
 import argparse
 
 from shmcons.cli.status import OK
-from shmcons.cli.supervise.front import dying_of_interrupts, supervise
+from shmcons.cli.supervise.nesting import wait_unless_nested
 from shmcons.cli.supervise.options import add_arguments, command_of, give_up, timeout_of
-from shmcons.handles.once import OnceCall
+from shmcons.cli.supervise.supervisor import dying_of_interrupts, supervise
+from shmcons.handles.once.call import OnceCall
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_arguments(parser, frozen_after=None)
+    add_arguments(parser)
 
 
 @dying_of_interrupts()
@@ -17,10 +18,10 @@ def execute(options: argparse.Namespace) -> int:
     command = command_of(options)
     call = OnceCall(options.name, timeout_of(options), options.frozen_after, None)
     try:
-        while call.wait():
-            if call.tenure is None:
+        while wait_unless_nested(call):
+            if call.state is None:
                 return OK
-            if (status := supervise(command, call.tenure, {})) != OK:
+            if (status := supervise(command, call.state, {})) != OK:
                 return status
             call.publish(None)
         return give_up(call, options)

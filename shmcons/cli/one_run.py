@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from shmcons.cli import options as flags
@@ -60,12 +61,10 @@ def execute(options: argparse.Namespace, driver: Callable[..., Report], *own_fla
         print_json(report.to_dict())
     else:
         screen.show(report)
-    if options.plot and report.accesses is not None:
-        with despite(report.violation):
-            report.plot(options.plot)
-    if options.html and report.accesses is not None:
-        with despite(report.violation):
-            report.to_html(options.html)
+    with despite(report.violation), ExitStack() as files:  # each is tried, whatever becomes of the other
+        for path, write in (options.plot, report.plot), (options.html, report.to_html):
+            if path and report.accesses is not None:
+                files.callback(write, path)
     if report.violation:
         return complain(report.violation, VIOLATION)
     return complain(report.incomplete, INCOMPLETE) if report.incomplete else OK

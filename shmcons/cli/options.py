@@ -62,6 +62,11 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # a shell leaves the ~ in --plot=~/run.png
 
 
+def add_portable(parser: argparse.ArgumentParser) -> None:
+    summary = "start each process as a fresh interpreter, as macOS and Windows always do"
+    parser.add_argument("--portable", action="store_true", help=summary)
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
 

@@ -2,9 +2,10 @@
 
 import argparse
 
-from shmcons.blocks.named import current_namespace, names
+from shmcons.blocks.named import current_namespace
 from shmcons.cli.status import BAD_INPUT, INCOMPLETE, OK, complain
 from shmcons.errors import BlockError, MissingBlockError, SeatError
+from shmcons.handles.names import names
 from shmcons.handles.survey import remove
 
 
@@ -12,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("names", metavar="NAME", nargs="*", help="as 'shmcons ls' shows it")
     add("--prefix", metavar="TEXT", help="also remove every name that starts with this")
-    add("--if-idle", action="store_true", help="leave a name that somebody holds or is running")
+    add("--if-idle", action="store_true", help="leave a name that is in use; a missing one is no error")
     add("--force", "-f", action="store_true", help="say nothing of a name that has no block, or is not idle")
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from shmcons.cli import one_run
-from shmcons.cli.options import number, numbers, seconds
+from shmcons.cli.options import add_portable, number, numbers, seconds
 from shmcons.runs.run import YIELD_EVERY, run
 
 
@@ -19,7 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--cpus", type=numbers, metavar="LIST", help="pin everything to these, as in 0,2-3")
     add("--nice", action="store_true", help="give the processes a spread of priorities")
     add("--timeout", type=seconds, metavar="SECONDS", help="give up after this (default: 60 + N/10)")
+    add_portable(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
-    return one_run.execute(options, run, "stop", "resume", "yield_every", "hogs", "cpus", "nice", "timeout")
+    own_flags = "stop", "resume", "yield_every", "hogs", "cpus", "nice", "timeout", "portable"
+    return one_run.execute(options, run, *own_flags)

@@ -1,4 +1,4 @@
-"""shmcons simulate: one agreement under a scheduler that we control."""
+"""shmcons simulate: one run in the simulator."""
 
 import argparse
 

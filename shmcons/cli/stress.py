@@ -2,7 +2,7 @@
 
 import argparse
 
-from shmcons.cli.options import add_json, add_protocol, number, seconds
+from shmcons.cli.options import add_json, add_portable, add_protocol, number, seconds
 from shmcons.cli.status import INCOMPLETE, INTERRUPTED, OK, VIOLATION, complain
 from shmcons.render.terminal import progress
 from shmcons.render.text import print_json
@@ -21,11 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--inputs", nargs="+", metavar="LIST", help=f"{INPUTS_HELP} (default: each run draws its own)")
     add("--timeout", type=seconds, metavar="SECONDS", help="a longer run has hung (default: 60 + N/10)")
     add("--timeliness", action="store_true", help="also report how adversarial the scheduler was")
+    add_portable(parser)
     add_json(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
-    passed = ("procs", "runs", "seconds", "seed", "protocol", "timeout", "timeliness")
+    passed = ("procs", "runs", "seconds", "seed", "protocol", "timeout", "timeliness", "portable")
     with progress() as show:
         inputs = options.inputs and " ".join(options.inputs)
         report = stress(progress=show, inputs=inputs, **{flag: getattr(options, flag) for flag in passed})

@@ -17,7 +17,7 @@ from shmcons.tools.sweep import view as screen
 from shmcons.tools.sweep.run import SIZES, sweep
 
 _LISTS = ("procs", "protocol", "schedule", "machine")
-_PASSED = ("seeds", "seed", "inputs", "out", "jobs", "dask", *machine_flags.NAMES)
+_PASSED = ("seeds", "seed", "inputs", "out", "jobs", "dask", "portable", *machine_flags.NAMES)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--plot", type=flags.path, metavar="FILE", help="draw the medians against the paper's bounds")
     add("--jobs", type=flags.number, help="simulations at once (default: one to a core)")
     add("--dask", type=str.strip, metavar="ADDRESS", help="run on this Dask scheduler's workers")
+    flags.add_portable(parser)
     flags.add_json(parser)
 
 

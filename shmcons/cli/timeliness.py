@@ -11,7 +11,7 @@ from shmcons.render.canvas import check_plot
 from shmcons.render.text import print_json
 from shmcons.tools.timeliness import view as report
 from shmcons.tools.timeliness.plot import draw
-from shmcons.tools.timeliness.watch import Fault, Who, watch
+from shmcons.tools.timeliness.run import Fault, Who, observe
 
 _SIGNALS = {
     "kill": "SIGKILL a process, as in leader@1",
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=0.1,
         help="δ: how late a link may be, in seconds (default: 0.1)",
     )
-    add("--period", type=flags.seconds, default=0.02, help="K: seconds between beats (default: 0.02)")
+    add("--period", type=flags.seconds, default=0.02, help="K: seconds between heartbeats (default: 0.02)")
     add(
         "--family",
         type=flags.word,
@@ -71,7 +71,7 @@ def execute(options: argparse.Namespace) -> int:
         check_plot(options.plot)
 
     show = (lambda event: None) if options.json else report.show_event
-    outcome = watch(settings, seconds, faults, (options.family, source, target), show)
+    outcome = observe(settings, seconds, faults, (options.family, source, target), show)
     if options.json:
         print_json(report.document(outcome))
     else:

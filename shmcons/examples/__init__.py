@@ -1,6 +1,7 @@
 """Textbook algorithms, written as a user would write them, each with a broken twin (docs/own-protocol.md)."""
 
 from shmcons.examples.cas import CasConsensus, CasConsensusByLoadAndStore
+from shmcons.examples.deque import ChaseLevDeque, ChaseLevDequeWithoutFence
 from shmcons.examples.locks import (
     Bakery,
     BakeryWithoutChoosing,
@@ -10,6 +11,15 @@ from shmcons.examples.locks import (
     FastLockWithoutWaiting,
     Peterson,
     PetersonWithoutFence,
+)
+from shmcons.examples.monitors import (
+    BoundedBuffer,
+    BoundedBufferOneCondition,
+    BoundedBufferWithIf,
+    Philosophers,
+    PhilosophersLeftFirst,
+    ReadersWriters,
+    ReadersWritersEarlyUnlock,
 )
 from shmcons.examples.objects import (
     MaxRegister,
@@ -22,14 +32,20 @@ from shmcons.examples.objects import (
     SnapshotSingleCollect,
 )
 from shmcons.examples.queue_locks import McsLock, McsLockWithoutWaiting, TicketLock, TicketLockByLoadAndStore
+from shmcons.examples.reference_count import ReferenceCount, ReferenceCountRelaxed
 from shmcons.examples.renaming import MoirAnderson, MoirAndersonWithoutFences, Splitter, SplitterDoorFirst
 from shmcons.examples.stack import TreiberStack, TreiberStackWithoutCount
 
 __all__ = [
     "Bakery",
     "BakeryWithoutChoosing",
+    "BoundedBuffer",
+    "BoundedBufferOneCondition",
+    "BoundedBufferWithIf",
     "CasConsensus",
     "CasConsensusByLoadAndStore",
+    "ChaseLevDeque",
+    "ChaseLevDequeWithoutFence",
     "Dekker",
     "DekkerWithoutTurns",
     "FastLock",
@@ -42,6 +58,12 @@ __all__ = [
     "MoirAndersonWithoutFences",
     "Peterson",
     "PetersonWithoutFence",
+    "Philosophers",
+    "PhilosophersLeftFirst",
+    "ReadersWriters",
+    "ReadersWritersEarlyUnlock",
+    "ReferenceCount",
+    "ReferenceCountRelaxed",
     "RingBuffer",
     "RingBufferTailFirst",
     "Seqlock",

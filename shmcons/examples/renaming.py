@@ -62,8 +62,8 @@ class MoirAnderson(Splitter):
         row = column = 0
         while (way := self.split(port, seat, self.last[row, column], self.door[row, column])) != STOP:
             row, column = row + (way == DOWN), column + (way == RIGHT)
-            if row + column == self.procs:  # only if processes come back: each splitter works once
-                raise shmcons.IncompleteError("the grid has been used up")
+            if row + column == self.procs:  # each splitter works once, so one who comes back may fall off
+                break
         diagonal = row + column
         return diagonal * (diagonal + 1) // 2 + row
 

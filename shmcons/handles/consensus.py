@@ -11,7 +11,7 @@ from shmcons.blocks.seats import Claim, with_claim
 from shmcons.errors import BlockError, SeatError
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.observed import Decided
-from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in, own_constants, rebuild
+from shmcons.protocols.binary.registry import DEFAULT, Instance, build, check_built_in, rebuild
 from shmcons.registers.damage import damaged
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port, check_machine, is_aligned
@@ -32,7 +32,7 @@ class Consensus:
         self._remove: Callable[[], object] | None = None
         if buffer is None:
             settings = {"kind": "consensus", **self._instance_settings()}
-            self._block, self._remove = create_owned(settings, self._words)
+            self._block, self._remove = create_owned(settings, self._words, not self._instance.is_sparse)
         self._memory: memoryview | None = (
             self._block.registers if self._block else _borrow(buffer, 8 * self._words)
         )
@@ -115,7 +115,7 @@ class Consensus:
         return {
             "procs": self.procs,
             "protocol": self._instance.name,
-            "constants": own_constants(self._instance),
+            "constants": self._instance.constants,
         }
 
     def _usable(self) -> memoryview:

@@ -1,19 +1,22 @@
-"""Blocks of every kind, described as data, and their removal. Looking takes no seat and stores nothing."""
+"""Describes blocks of every kind as data, and removes them, for `ls`, `inspect` and `rm`."""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from shmcons.blocks.block import DIRECTORY, Block, attach, failure, used_bytes
+from shmcons.blocks.block import Block, attach, failure, used_bytes
+from shmcons.blocks.folder import current_folder
 from shmcons.blocks.header import VERSION
 from shmcons.blocks.named import files, is_in_namespace, is_named, open_named, own_files
 from shmcons.blocks.owned import is_owned
-from shmcons.blocks.seats import is_held, remove_if_idle
+from shmcons.blocks.seats import is_held
 from shmcons.errors import BlockError, MissingBlockError, SeatError
 from shmcons.handles import monitor
 from shmcons.handles.agreement import state as agreement
 from shmcons.handles.lease import state as cell
+from shmcons.handles.lease.sweep import remove_if_abandoned
+from shmcons.handles.names import remove_block
 
 _STATES: dict[str, Callable[[Block], dict[str, Any]]] = {
     "agreement": agreement.describe,
@@ -28,9 +31,10 @@ def survey(prefix: str = "") -> tuple[list[dict[str, Any]], list[str]]:
     blocks, problems = [], []
     for file in own_files():
         if is_in_namespace(file) or is_owned(file):
-            path = f"{DIRECTORY}/{file}"
+            path = f"{current_folder()}/{file}"
             try:
-                if _name_of(block := attach(path)).startswith(prefix):
+                block = attach(path)
+                if not remove_if_abandoned(block) and _name_of(block).startswith(prefix):
                     blocks.append(describe(block))
             except MissingBlockError:  # removed just now
                 pass
@@ -40,7 +44,7 @@ def survey(prefix: str = "") -> tuple[list[dict[str, Any]], list[str]]:
 
 
 def count_unlisted() -> dict[str, int]:
-    """The blocks that `survey` leaves out whatever the prefix, although they take room in /dev/shm."""
+    """The blocks that `survey` leaves out whatever the prefix, although they take room in the folder."""
     blocks = [(file, is_own) for file, is_own in files() if is_named(file) or is_owned(file)]
     return {
         "other_users": sum(not is_own for _, is_own in blocks),
@@ -57,7 +61,7 @@ def find(name: str) -> Block:
     except MissingBlockError:
         if not is_owned(name):
             raise
-    return attach(f"{DIRECTORY}/{name}")
+    return attach(f"{current_folder()}/{name}")
 
 
 def describe(block: Block) -> dict[str, Any]:
@@ -80,17 +84,18 @@ def describe(block: Block) -> dict[str, Any]:
 def remove(name: str, if_idle: bool = False) -> str | None:
     """Take the name away. If live processes depend on it, gives a warning; or with `if_idle`, SeatError."""
     if if_idle:
-        if not remove_if_idle(block := find(name)) and block.has_name():
-            raise SeatError(f"{name!r} is in use, and stays")
+        with suppress(MissingBlockError):
+            if not remove_block(block := find(name), if_idle) and block.has_name():
+                raise SeatError(f"{name!r} is in use, and stays")
         return None
     if is_owned(name) and name in own_files():  # whatever it holds: its creator may have died filling it
         try:
-            os.unlink(f"{DIRECTORY}/{name}")
+            os.unlink(f"{current_folder()}/{name}")
         except OSError as error:
             raise failure(f"remove {name}", error) from None
         return None
     block = open_named(name)
-    block.remove()
+    remove_block(block, if_idle)
     if block.header.settings["kind"] in cell.KINDS:  # whose seats only show that handles are open
         with suppress(BlockError):
             state = cell.describe(block)

@@ -1,53 +1,34 @@
-"""The small process that forks the workers and owns their block.
+"""Answers one of a caller's requests: a job to run, or a function to call.
 
-The caller may have threads, a large heap, or no file to import again. Forking this instead is safe and
-quick wherever the call came from.
+The caller may have threads, a large heap, or no file to import again, and it may be killed at any moment. So
+a launcher, which is small and ours, owns the workers. Each kind of worker has its own `launcher.main`.
 """
 
-import gc
-import signal
-from contextlib import suppress
-from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection, wait
+from collections.abc import Callable
+from typing import Any
 
 from shmcons.errors import Error, IncompleteError
+from shmcons.live.interpreter import Link
 from shmcons.live.job import ANSWER, FAILURE, PROGRESS, Job
-from shmcons.live.lifetime import die_with
-from shmcons.live.pool import Dismissed, Pool
-from shmcons.live.referee import Referee
+from shmcons.live.pool import Pool
+from shmcons.live.supervisor import Supervisor
 
 
-def main(parent: int, socket: int, traces: int, notes: int) -> None:
-    pool, caller = Pool(traces, notes), Connection(socket)
-    die_with(parent, signal.SIGTERM)
-    gc.freeze()
-    try:
-        with suppress(Dismissed, EOFError, ConnectionError):
-            while True:
-                readable = wait([pool.signalled, socket])
-                pool.heed()
-                if socket in readable:
-                    caller.send(_answer(pool, caller))
-    finally:
-        pool.tidy(pool.workers)
-        resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]  # or it would outlive us
-
-
-def _answer(pool: Pool, caller: Connection) -> tuple[int, object]:
-    task, arguments = caller.recv()
+def answer(pool: Pool, caller: Link, task: Job | Callable[..., object], arguments: Any) -> None:
+    reply: tuple[int, object]
     try:
         if isinstance(task, Job):
-            return ANSWER, Referee(
-                pool, task, arguments, lambda *news: caller.send((PROGRESS, news))
-            ).conduct()
-        heed = signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a call may take minutes, and it owns nothing
-        try:
-            return ANSWER, task(*arguments)
-        finally:
-            signal.signal(signal.SIGTERM, heed)
+            reply = (
+                ANSWER,
+                Supervisor(pool, task, arguments, lambda *news: caller.send((PROGRESS, news))).run(),
+            )
+        else:
+            reply = ANSWER, task(*arguments)
     except (Error, ValueError, TypeError, MemoryError) as error:
-        return FAILURE, error
+        reply = FAILURE, error
     except OSError as error:
-        return FAILURE, IncompleteError(
-            f"the machine refused: {error.strerror}; raise that limit (ulimit -a)"
+        reply = (
+            FAILURE,
+            IncompleteError(f"the machine refused: {error.strerror}; raise that limit (ulimit -a)"),
         )
+    caller.send(reply)

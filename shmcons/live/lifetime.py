@@ -1,4 +1,4 @@
-"""Children that cannot outlive their parent, however it ends."""
+"""Forks children that Linux kills when their parent ends, however it ends."""
 
 import ctypes
 import gc

@@ -1,4 +1,4 @@
-"""A file in memory that has no name, and takes no room in /dev/shm."""
+"""Makes a file in memory that has no name and takes no room in /dev/shm (Linux's memfd)."""
 
 import ctypes
 import os

@@ -1,112 +1,111 @@
-"""The launcher's children, and its one way of waiting for them."""
+"""The interface behind which the two kinds of worker differ: a pool, and the process that it lives in."""
 
-import os
-import signal
-from array import array
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from functools import partial
-from multiprocessing.connection import wait as wait_for_input
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
-from shmcons.live.baggage import left_behind
-from shmcons.live.job import Job
-from shmcons.live.lifetime import end_children, fork_child, fork_hog, refusing_more_processes
-from shmcons.live.light import LightWorker
-from shmcons.live.scoreboard import RUN, Scoreboard
-from shmcons.live.worker import SUCCEED, Stage, Wires, light_worker, serve
+from shmcons.errors import IncompleteError
+from shmcons.live.interpreter import Link
+from shmcons.live.job import Extent, Job
+from shmcons.live.scoreboard import Scoreboard
 from shmcons.traces.attempts import Entrant
 
-_FORKS_BETWEEN_TICKS = 64
-_PIPE_BYTES = 1 << 16
+TICK = 0.05  # the longest wait, in seconds, between looks at a run
 
 
-class Dismissed(BaseException):
-    """The launcher has been told to end."""
+class Change(Enum):
+    READY = auto()  # it waits at the start barrier or, as a successor, for its seat
+    DONE = auto()  # its record holds its ending
+    STOPPED = auto()
+    KILLED = auto()  # by a fault, or by a user
+    CRASHED = auto()
 
 
-class Pool:
-    def __init__(self, traces: int, notes: int) -> None:
-        self.board = Scoreboard()
-        self.traces, self.notes = traces, notes
-        self.workers: set[int] = set()
-        self.hogs: set[int] = set()
-        self._runs = 0
-        tickets, self._tickets = os.pipe()
-        self._news, news = os.pipe()
-        gate, self._gate = os.pipe()
-        self._wires = Wires(tickets, news, gate, traces, notes)
-        self.signalled, wake = os.pipe2(os.O_NONBLOCK)
-        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        # A handler that raised could lose a pid between a fork and its note, so these only wake the loop.
-        self._dismissed = False
-        signal.pthread_sigmask(signal.SIG_BLOCK, [SUCCEED])  # inherited: a successor waits for it
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_dismissed", True))
-
-    def set_stage(self, job: Job, block_path: str) -> Stage:
-        self._runs += 1
-        self.board.head.reset((job, block_path))
-        self.board.head.words.store(RUN, self._runs)
-        return Stage(self.board.head)
-
-    def hire(self, count: int, stage: Stage, tick: Callable[[], object]) -> None:
-        """Have at least this many workers, and give a ticket to as many."""
-        self._reap()
-        work = partial(serve, self.board, self._wires, stage)
-        while len(self.workers) < count:
-            self.workers.add(fork_child(work))
-            self.heed()
-            tick()
-        os.write(self._tickets, array("I", range(count)))
-
-    def hire_light(self, entrants: Sequence[Entrant], stage: Stage, tick: Callable[[], object]) -> None:
-        """All are prepared before the first fork, since each page that we change after it is copied."""
-        workers = [light_worker(self.board, self._wires, stage, *each) for each in enumerate(entrants)]
-        with left_behind():
-            for first in range(0, len(workers), _FORKS_BETWEEN_TICKS):
-                with refusing_more_processes():
-                    self.workers.update(map(LightWorker.fork, workers[first : first + _FORKS_BETWEEN_TICKS]))
-                self.heed()
-                tick()
-
-    def start_hogs(self, count: int) -> None:
-        for _ in range(count):
-            self.hogs.add(fork_hog())
-
-    def open_gate(self) -> None:
-        os.write(self._gate, b"!")
-
-    def wait(self, seconds: float) -> tuple[list[int], list[tuple[int, int]]]:
-        """The workers' news, and the pid and wait status of each child that has stopped or ended."""
-        wait_for_input([self._news, self.signalled], seconds)
-        self.heed()
-        changes = self._reap()  # before the news, so that whatever they said is heard
-        return list(array("I", _drain(self._news))), changes
-
-    def heed(self) -> None:
-        _drain(self.signalled)
-        if self._dismissed:
-            raise Dismissed
-
-    def tidy(self, unwanted: Iterable[int]) -> None:
-        """End the hogs and these workers, and get ready for another run."""
-        for group in self.hogs, self.workers.intersection(unwanted):
-            end_children(list(group))
-            self.workers -= group
-        self.hogs.clear()
-        for pipe in self._wires.gate, self._wires.tickets, self._news:
-            _drain(pipe)
-
-    def _reap(self) -> list[tuple[int, int]]:
-        changes = []
-        with suppress(ChildProcessError):
-            while (change := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
-                changes.append(change)
-                if not os.WIFSTOPPED(change[1]):
-                    self.workers.discard(change[0])
-                    self.hogs.discard(change[0])
-        return changes
+class News(NamedTuple):
+    change: Change
+    attempt: int | None
+    """None for a worker that has no attempt, or has not yet said which."""
+    status: int = 0
+    """Of a worker that has ended, as subprocess gives it."""
 
 
-def _drain(pipe: int) -> bytes:
-    return os.read(pipe, _PIPE_BYTES) if wait_for_input([pipe], 0) else b""
+class Pool(ABC):
+    """A launcher's workers, and the memory that they share. It serves one run at a time.
+
+    An attempt is known by the index of its entrant.
+    """
+
+    board: Scoreboard
+
+    @abstractmethod
+    def prepare(
+        self, job: Job, entrants: Sequence[Entrant], words: int, tick: Callable[[int], object]
+    ) -> memoryview:
+        """Make a zeroed block of registers, and give each entrant to a worker, which will say READY.
+
+        Calls `tick` now and then, with the number of workers that have started.
+        """
+
+    @abstractmethod
+    def open_barrier(self) -> None:
+        """Start the hogs and the scoreboard's clock, and let each seat's first holder go."""
+
+    @abstractmethod
+    def admit(self, index: int) -> bool:
+        """Let a successor go. False if it has died meanwhile."""
+
+    @abstractmethod
+    def strike(self, index: int) -> None:
+        """Kill or stop a worker, as its entrant's fault says. News tells when that has happened."""
+
+    @abstractmethod
+    def resume(self, index: int) -> None: ...
+
+    @abstractmethod
+    def wait(self, seconds: float) -> list[News]:
+        """Returns as soon as there is any. Whatever a worker said comes before the news of its end."""
+
+    @abstractmethod
+    def traced_steps(self) -> int:
+        """At least this many steps have been traced so far."""
+
+    @abstractmethod
+    def end_run(self, done: Collection[int]) -> None:
+        """End the hogs, and the workers of all attempts but these, which may stay warm for the next run."""
+
+    # What an attempt has left, until the next run is prepared:
+
+    @abstractmethod
+    def notes(self, index: int) -> bytes: ...
+
+    @abstractmethod
+    def trace(self, index: int, steps: int) -> bytes | Extent: ...
+
+    @abstractmethod
+    def kept_words(self, index: int) -> memoryview: ...
+
+
+class LauncherProcess(ABC):
+    """A running launcher, as its caller sees it. It ends with all its workers if the caller dies."""
+
+    process: "subprocess.Popen[bytes]"
+    link: Link
+
+    @abstractmethod
+    def fetch(self, traces: list[Any]) -> list[bytes]:
+        """The entries, from what the pool's `trace` gave."""
+
+    @abstractmethod
+    def end(self) -> None:
+        """Returns when the launcher and its workers have ended, whatever they were doing."""
+
+    @abstractmethod
+    def left_processes(self) -> bool: ...
+
+
+def ended_before_the_start(status: int) -> IncompleteError:
+    return IncompleteError(
+        f"a process ended before the start, with status {status}; the machine may be out of memory"
+    )

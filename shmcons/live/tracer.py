@@ -3,7 +3,6 @@
 When it yields or strikes depends on the seed and the time, never on a value.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -22,15 +21,16 @@ from shmcons.live.scoreboard import (
     TRACE_CUT,
     TRACES_FULL,
     WAIT,
+    WILL_RESUME,
 )
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_LIMIT, TIME_SHIFT
 from shmcons.registers.port import Port, Tap
 from shmcons.registers.updates import Update
 from shmcons.traces.attempts import Hung
-from shmcons.traces.kept_words import INSTRUCTIONS, MOST_STEPS, UNFINISHED
+from shmcons.traces.kept_words import MOST_STEPS, UNFINISHED, of_update
 
 NEVER = 1 << 62
-STEPS_BETWEEN_BEATS = 64
+STEPS_BETWEEN_HEARTBEATS = 64
 LONGEST_GAP = 1 << 24
 
 
@@ -39,31 +39,38 @@ class Tracer(Tap):
         """An empty `log` means no trace. Yields draw from `dice`, so they move no draw of a protocol."""
         self.memory, self.log, self.head, self.record, self.dice = memory, log, head, record, dice
         self.tracing = log.size > 0
-        self.max_steps = max_steps
+        self.max_steps = self.allowance = max_steps
+        self.is_excused = False
         self.steps = self.next_chore = 0
         self.changes = 0  # stores, draws and the like: whatever may make a wait's next try differ
         self.origin = self.latest = self.resumed = 0
         self.futile_tries = self.changes_before_spin = 0
-        self.fault_at = self.yield_at = self.spin_ends_at = NEVER
+        self.fault_at = self.yield_at = self.spin_ends_at = self.spill_at = NEVER
         self.may_spin = False
-        self.fault_signal = self.yield_every = self.gap = 0
-        self.beat: Callable[[], object] | None = None
+        self.spilled = self.yield_every = self.gap = 0
+        self.meet_fault: Callable[[], object] | None = None
+        self.heartbeat: Callable[[], object] | None = None
         self.steps_kept = 0
 
     def keep_words(self, room: Port) -> None:
         self.kept, self.steps_kept = room, MOST_STEPS
 
-    def aim(self, signal: int, step: int) -> None:
-        self.fault_signal, self.fault_at = signal, step
+    def spill_with(self, spill: Callable[[], object]) -> None:
+        """Whenever the log is full, `spill` takes its entries away, and it is filled again."""
+        self.spill, self.spill_at = spill, self.log.size
 
-    def watch_for_spins(self, is_wanted: bool) -> None:
+    def aim(self, meet_fault: Callable[[], object], step: int) -> None:
+        """`meet_fault` returns only if the fault is a stop, once that is over."""
+        self.meet_fault, self.fault_at = meet_fault, step
+
+    def detect_spins(self, is_wanted: bool) -> None:
         """From here on a plain loop is taken for a wait, or it is not."""
         self.may_spin, self.changes_before_spin = is_wanted, self.changes
         self.spin_ends_at = self.steps + SPIN_STEPS if is_wanted else NEVER
         self.next_chore = min(self.next_chore, self.spin_ends_at)
 
     def tried_in_vain(self, is_looping: bool) -> None:
-        """The referee tells a deadlock from these counts."""
+        """The supervisor tells a deadlock from these counts."""
         self.futile_tries += 1
         self.record.store(LOOPING, is_looping)
         self.record.store(FUTILE_TRIES, self.futile_tries)
@@ -78,6 +85,7 @@ class Tracer(Tap):
         self.origin = self.head.load(ORIGIN)
         self.latest = self.resumed = self.now()
         self.record.store(ENTERED, self.latest)
+        self.is_excused = self.may_spin and self.head.load(WILL_RESUME) != 0
         self.yield_every = self.gap = yield_every
         if yield_every:
             self.yield_at = 1 + self.dice.below(yield_every)
@@ -123,9 +131,10 @@ class Tracer(Tap):
     def keep_update(self, update: Update, old: int) -> None:
         if self.steps <= self.steps_kept:
             kept: Any = self.kept  # its checked calls, which take unsigned words
-            kept.store(self.steps - 1, update.apply(old))
+            word, instruction = of_update(update, old)
+            kept.store(self.steps - 1, word)
             kept.store(MOST_STEPS + 2 * self.steps - 1, old)
-            kept.store(MOST_STEPS + 2 * self.steps - 2, INSTRUCTIONS.index(update.instruction))
+            kept.store(MOST_STEPS + 2 * self.steps - 2, instruction)
 
     def keep(self, word: int) -> int:
         if self.steps <= self.steps_kept:
@@ -138,7 +147,10 @@ class Tracer(Tap):
 
     def pause(self) -> None:
         if self.yield_every:
-            self.memory.yield_cpu()
+            self.yield_cpu()
+
+    def yield_cpu(self) -> None:
+        self.memory.yield_cpu()
 
     def now(self) -> int:
         return max(self.memory.nanoseconds() - self.origin, self.latest + 1)
@@ -148,11 +160,12 @@ class Tracer(Tap):
             self.do_chores()
         if self.tracing:
             self.latest = self.now()
-            if self.steps == self.log.size or self.latest >= TIME_LIMIT or self.head.load(TRACES_FULL):
+            entry = self.steps - self.spilled
+            if entry == self.log.size or self.latest >= TIME_LIMIT or self.head.load(TRACES_FULL):
                 self.tracing = False
                 self.record.store(TRACE_CUT, 1)
             else:
-                self.log.store(self.steps, self.latest << TIME_SHIFT | address << ADDRESS_SHIFT | is_store)
+                self.log.store(entry, self.latest << TIME_SHIFT | address << ADDRESS_SHIFT | is_store)
         self.steps += 1
         self.record.store(STEPS, self.steps)
         return 0
@@ -163,14 +176,28 @@ class Tracer(Tap):
         if self.steps >= self.spin_ends_at:
             self.look_for_spin()
         if self.steps >= self.max_steps:
-            raise Hung
+            self.run_out_of_steps()
+        if self.steps >= self.spill_at:
+            self.spill_log()
         if self.steps >= self.yield_at:
             self.give_way()
-        self.next_chore = min(self.fault_at, self.max_steps, self.yield_at, self.spin_ends_at)
-        if self.beat is not None:
-            self.beat()
-            self.next_chore = min(self.next_chore, self.steps + STEPS_BETWEEN_BEATS)
+        self.next_chore = min(self.fault_at, self.max_steps, self.yield_at, self.spin_ends_at, self.spill_at)
+        if self.heartbeat is not None:
+            self.heartbeat()
+            self.next_chore = min(self.next_chore, self.steps + STEPS_BETWEEN_HEARTBEATS)
         return 0
+
+    def spill_log(self) -> None:
+        if self.tracing:
+            self.spill()
+        self.spilled, self.spill_at = self.steps, self.steps + self.log.size
+
+    def run_out_of_steps(self) -> None:
+        """It may be waiting for a stopped process, so only steps that follow the resumption make a hang."""
+        if not self.is_excused:
+            raise Hung
+        self.is_excused = not self.head.load(RESUMED)
+        self.max_steps = self.steps + self.allowance
 
     def look_for_spin(self) -> None:
         if self.changes == self.changes_before_spin:
@@ -178,13 +205,13 @@ class Tracer(Tap):
             self.max_steps += SPIN_STEPS  # waiting is not hanging
         else:
             self.moved_on()
-        self.watch_for_spins(True)
+        self.detect_spins(True)
 
     def strike(self) -> int:
         self.fault_at = NEVER
-        if self.fault_signal and not self.head.load(RESUMED):
+        if self.meet_fault is not None and not self.head.load(RESUMED):
             self.record.store(STRUCK, self.now())
-            os.kill(os.getpid(), self.fault_signal)
+            self.meet_fault()
         return 0
 
     def give_way(self) -> int:

@@ -1,4 +1,4 @@
-"""A word read from shared memory is data: it is checked before it serves as an address, length or bound."""
+"""The error for a loaded word that is out of range as an address, a length or a bound."""
 
 from shmcons.errors import BlockError
 

@@ -1,4 +1,4 @@
-"""A trace entry: (time, address, is a store) in one word, the same for real and simulated runs."""
+"""The format of a trace entry: (time, address, is a store) in one word, in real and simulated runs."""
 
 ADDRESS_SHIFT = 1
 TIME_SHIFT = 25

@@ -14,9 +14,13 @@ from shmcons.registers.updates import WORDS
 
 LINE_WORDS = 8  # in a cache line of 64 bytes. Address 0 begins one.
 
-# How a region's registers lie in memory: side by side; each on a line of its own; or so that no two with the
-# same first index share a line, which then holds the same cell of eight rounds, say.
+# How a region's registers lie in memory: side by side; each on a cache line of its own; or so that no two
+# with the same first index share a cache line, which then holds the same cell of eight rounds, say.
 PACKED, PADDED, INTERLEAVED = "packed", "padded", "interleaved"
+
+
+class _WrongShape(IndexError, TypeError):
+    """No run could make such an index right, so it is a misuse and no violation."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,12 @@ class Region:
 
     @cached_property
     def row(self) -> int:
-        """Unless it is packed: so many registers have a line each, and the next so many share those."""
+        """Unless it is packed: this many registers have a cache line each, and as many more share those."""
         return math.prod(self.shape[1:]) if self.spacing == INTERLEAVED else self.size
 
     @cached_property
     def step(self) -> int:
-        """From one address of a row to the next: a line, or a few words more where that wastes fewer."""
+        """From one address of a row to the next: a cache line, or a few words more if that wastes fewer."""
         if self.spacing == PACKED or not self.size:
             return 1
         rows = self.size // self.row
@@ -91,7 +95,7 @@ class Region:
         """The address of one register, as region[i] or region[i, j]."""
         indices, shape = index if isinstance(index, tuple) else (index,), self.shape or (1,)
         if len(indices) != len(shape):
-            raise IndexError(f"{self.name} has the shape {shape}, so {list(indices)} is not one register")
+            raise _WrongShape(f"{self.name} has the shape {shape}, so {list(indices)} is not one register")
         offset = 0
         for each, length in zip(indices, shape, strict=False):
             if not 0 <= operator.index(each) < length:

@@ -1,4 +1,4 @@
-/* The only code that touches shared memory. None of it is a read-modify-write. */
+/* A compiled protocol's every access to shared memory. None of it is a read-modify-write. */
 #include <sched.h>
 #include <stdint.h>
 #include <time.h>
@@ -28,9 +28,16 @@ static inline long shm_below(unsigned long long *state, long bound) {
   return (long)(((__uint128_t)random * (uint64_t)bound) >> 64);
 }
 
+/* The clock of time.perf_counter_ns, with which the launcher's times are taken. */
+#ifdef __APPLE__
+#define SHM_CLOCK CLOCK_UPTIME_RAW /* mach_absolute_time; its CLOCK_MONOTONIC also counts sleep */
+#else
+#define SHM_CLOCK CLOCK_MONOTONIC
+#endif
+
 static inline long shm_nanoseconds(void) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(SHM_CLOCK, &now);
   return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 

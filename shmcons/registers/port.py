@@ -1,13 +1,15 @@
-"""The port: all that a protocol can touch.
+"""The port: a process's loads, stores, fences and random draws, and all that a protocol can touch.
 
-This is the interpreted twin of port.pyx, which replaces it in a built package. It is the one module
-written twice, because only the port knows about C.
+This is the interpreted fallback of port.pyx, which replaces it in a built package, and it documents both.
+The module also holds the two base classes that compiled code shares with the port, `Tap` and `Proposer`,
+and the checks that this machine and a given buffer are fit for sharing words.
 """
 
 from __future__ import annotations
 
 import ctypes
 import os
+import platform
 import sys
 import threading
 import time
@@ -15,11 +17,12 @@ from typing import Any
 
 from shmcons.arguments import whole
 from shmcons.errors import IncompleteError, SeatError
-from shmcons.registers.updates import LOAD_ORDERS, STORE_ORDERS, check_order
+from shmcons.registers.updates import FENCE_ORDERS, LOAD_ORDERS, SEQ_CST, STORE_ORDERS, check_order
 
 ENGINE = "interpreted"
 
 _WORD = 2**64 - 1
+_yield_cpu = getattr(os, "sched_yield", lambda: time.sleep(0))  # on Windows, that is the call for it
 
 
 class Tap:
@@ -42,7 +45,7 @@ class Tap:
 
 
 class _Revoked:
-    """Takes the place of a port's words, so that no line lies between the test and the access."""
+    """Takes the place of a port's words, so that no source line lies between the test and the access."""
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -93,11 +96,19 @@ class Port:
             self._tap.store(address, word)
         else:
             self._words[address] = word
+        if order == SEQ_CST:
+            self.fence()
 
-    def fence(self) -> None:
-        """Make this process's earlier stores visible before its later loads."""
+    def fence(self, order: str | None = None) -> None:
+        """Make this process's earlier stores visible before its later loads.
+
+        Only a `seq_cst` fence does. A port's accesses keep every other order by themselves.
+        """
+        if order is not None and check_order(order, FENCE_ORDERS) != SEQ_CST:
+            return
         if self._tap is None:
             # Nobody else has this lock. Taking it runs a locked instruction, which on x86-64 is a fence.
+            # scripts/ports/fence.py finds that instruction by single-stepping.
             with self._private_lock:
                 pass
         else:
@@ -135,11 +146,11 @@ class Port:
 
     def nanoseconds(self) -> int:
         """For taps; no protocol reads the time."""
-        return time.monotonic_ns()
+        return time.perf_counter_ns()
 
     def yield_cpu(self) -> None:
         """For taps; no protocol yields."""
-        os.sched_yield()
+        _yield_cpu()
 
     def _locate(self, address: int) -> int:
         if type(address) is not int or not 0 <= address < self.size:
@@ -159,9 +170,9 @@ class Proposer:
 
 def check_machine() -> None:
     """Refuse to share memory where this engine's loads and stores are not ordered."""
-    if sys.maxsize < 2**32:  # uname would name the kernel's machine
+    if sys.maxsize < 2**32:  # the next test asks about the machine, and not this Python
         raise IncompleteError("a 32-bit Python tears 64-bit words; use a 64-bit one")
-    if os.uname().machine != "x86_64":
+    if platform.machine() not in ("x86_64", "AMD64"):
         raise IncompleteError(
             "the interpreted engine is sound on x86-64 only; build the compiled one with 'pip install .'"
         )

@@ -1,4 +1,4 @@
-"""The compiled port. port.py is its interpreted twin, and documents both."""
+"""The compiled port. port.py is its interpreted fallback, and documents both."""
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
@@ -7,7 +7,7 @@ from cpython.ref cimport PyObject, Py_XDECREF, Py_XINCREF
 
 from shmcons.arguments import whole
 from shmcons.errors import SeatError
-from shmcons.registers.updates import LOAD_ORDERS, STORE_ORDERS, check_order
+from shmcons.registers.updates import FENCE_ORDERS, LOAD_ORDERS, SEQ_CST, STORE_ORDERS, check_order
 
 ENGINE = "compiled"
 
@@ -59,9 +59,12 @@ cdef class CheckedCalls:
             bits = whole("a word", word, 0, 2**64 - 1)
         with cython.critical_section(self):  # with no GIL, a store could otherwise land after `revoke`
             (<Port?>self).store(checked(self, address), <long>bits)
+        if order is not None and order == SEQ_CST:
+            (<Port?>self).fence()
 
-    def fence(self):
-        (<Port?>self).fence()
+    def fence(self, order=None):
+        if order is None or check_order(order, FENCE_ORDERS) == SEQ_CST:
+            (<Port?>self).fence()
 
     def below(self, bound):
         return (<Port?>self).below(whole("a bound", bound, 1, 2**63 - 1))

@@ -1,4 +1,4 @@
-"""What every plot needs: matplotlib, which is optional, and a file that can be written."""
+"""Makes and saves the figures of plots. matplotlib is optional, so it is imported only when one is drawn."""
 
 from importlib.util import find_spec
 from pathlib import Path

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from shmcons.files import AnyPath
 from shmcons.render.viewable import Viewable
+from shmcons.traces.blocking_steps import in_single_steps
 from shmcons.traces.replay import Replay
 from shmcons.traces.transcript import Transcript
 
@@ -29,10 +30,21 @@ class Recording(Transcript, Viewable):
         return f"<Recording of {self.about['protocol']}, {self.about['procs']} processes>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recording, (self.about, self.regions, list(self.moments()).__iter__)
+        return Recording, (
+            self.about,
+            self.regions,
+            list(self.recorded_steps()).__iter__,
+            list(self.with_lock_accesses()).__iter__,
+        )
 
 
 def replay(path: AnyPath) -> Recording:
     """Open a replay file, as `simulate(save=...)` or a counterexample's `save` wrote it."""
     found = Replay(Path(path).expanduser())
-    return Recording(found.about, found.regions, found.moments)
+    primitives = [] if "broken" in found.about else found.about.get("blocking", [])
+    return Recording(
+        found.about,
+        found.regions,
+        lambda: in_single_steps(found.recorded_steps(), found.regions, primitives),
+        found.recorded_steps,
+    )

@@ -3,18 +3,19 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from shmcons.render.text import cell, printable
+
+if TYPE_CHECKING:  # rich takes longer to import than a small check to run, and JSON does without it
+    from rich.console import Console
 
 _PIPE_WIDTH = 10_000  # never wrap or cut what another program reads
 
 
-def console() -> Console:
+def console() -> "Console":
+    from rich.console import Console
+
     terminal = sys.stdout.isatty()
     return Console(
         force_terminal=terminal,
@@ -26,11 +27,17 @@ def console() -> Console:
 
 
 def say(line: str = "", style: str = "") -> None:
+    from rich.text import Text
+
     console().print(Text(printable(line), style=style), soft_wrap=True)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table after a blank line. Columns of numbers are aligned right."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
     body = list(rows)
     grid = Table(box=box.SIMPLE_HEAD if sys.stdout.isatty() else None, pad_edge=False, show_edge=False)
     for index, heading in enumerate(headings):
@@ -50,6 +57,7 @@ def progress() -> Iterator[Callable[[str, float, float], None]]:
     if not sys.stderr.isatty():
         yield lambda label, done, total: None
         return
+    from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = (

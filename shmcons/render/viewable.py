@@ -1,4 +1,4 @@
-"""What every result that has a page shares (docs/simulator.md)."""
+"""Gives a result `to_html`, and shows it as that page in a notebook (docs/simulator.md)."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

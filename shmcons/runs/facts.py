@@ -1,4 +1,4 @@
-"""What one run came to, as data."""
+"""The fields of a run's report, and a few figures that follow from them."""
 
 import math
 from collections.abc import Callable
@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from shmcons.algorithms.watch import Breach
+from shmcons.algorithms.property_monitor import Breach
 from shmcons.registers.layout import Region, register_name
 from shmcons.traces.attempts import Outcome
-from shmcons.traces.moments import DescribeWord
-from shmcons.traces.replay import Moment
+from shmcons.traces.replay import RecordedStep
+from shmcons.traces.steps import DescribeWord
 
 if TYPE_CHECKING:  # an untraced run needs no numpy, whose import would take longer than a small run
     import numpy as np
@@ -31,9 +31,13 @@ class Evidence:
     is_on_a_bit: bool
     is_built_in: bool
     describe_word: DescribeWord | None
-    retell: Callable[[], list[Moment]] | None
+    retell: Callable[[], list[RecordedStep]] | None
     """Gives the run step by step, which takes time."""
     breach: Breach | None
+    is_unjudged: bool = False
+    """Its history was too crowded to judge, or it is idle."""
+    is_idle: bool = False
+    """It did nothing that could be judged. Another run of the same algorithm may."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class RunFacts:
     protocol: str
     engine: str
     schedule: str
+    portable: bool = field(default=False, kw_only=True)
     seed: int
     inputs: list[int]
     decisions: list[int | None]
@@ -70,6 +75,9 @@ class RunFacts:
     constants: dict[str, int] = field(repr=False)
     evidence: Evidence = field(repr=False, compare=False)
 
+    def __bool__(self) -> bool:
+        return not (self.violation or shortcoming(self))
+
     @cached_property
     def accesses(self) -> "dict[str, Counts] | None":
         """Loads plus stores of each register, by region and in the region's shape; None without a trace."""
@@ -89,7 +97,7 @@ class RunFacts:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle keeps the measures, and drops the raw traces."""
-        outcome = self.evidence.outcome._replace(traces=None)
+        outcome = self.evidence.outcome._replace(traces=None, ticks=())
         return {
             **vars(self),
             "evidence": replace(self.evidence, outcome=outcome, describe_word=None, retell=None),
@@ -105,10 +113,15 @@ class RunFacts:
 
 
 def shortcoming(report: RunFacts) -> str | None:
-    """Why a survivor did not return, if one did not. Measures that are merely incomplete pass."""
+    """Why a survivor did not return, or the run was not judged. Measures that are merely incomplete pass."""
     outcome = report.evidence.outcome
     lost = any(each.hung or each.error or not (each.returned or each.fault) for each in outcome.attempts)
-    if lost or outcome.timed_out or not any(each.returned for each in outcome.attempts):
+    if (
+        lost
+        or outcome.timed_out
+        or report.evidence.is_unjudged
+        or not any(each.returned for each in outcome.attempts)
+    ):
         return report.incomplete or "no process decided"
     return None
 

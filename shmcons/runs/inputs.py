@@ -9,7 +9,7 @@ from shmcons.protocols.binary.cells import MAX_VALUES
 
 PATTERNS = ("half", "random", "zeros", "ones", "seats")
 DEFAULT_PROCS = 8
-INPUTS_HELP = f"{', '.join(PATTERNS)}; or one for each process: bits such as 0110, or for gossip, 7,30,7"
+INPUTS_HELP = f"{', '.join(PATTERNS)}; or one for each process: bits such as 0110, or numbers such as 7,30,7"
 
 
 def is_pattern(inputs: object) -> bool:
@@ -56,13 +56,23 @@ def _follow(pattern: str, seats: range, random: Random) -> list[int]:
 
 
 def _read(text: str, procs: int | None) -> list[int]:
-    """0s and 1s are bits however they are grouped, unless `procs` says that each group is one number."""
+    """Text such as 10,11 can be bits in groups, or numbers. Then only `procs` can tell which."""
     groups = re.findall(r"[^\s,\[\]()]+", text)
-    are_numbers = bool(groups) and all(re.fullmatch("0|[1-9][0-9]{0,8}", group) for group in groups)
-    if re.fullmatch("[01]+", digits := "".join(groups)) and not (are_numbers and procs == len(groups)):
-        return [int(digit) for digit in digits]
-    if not are_numbers:
+    readings = []
+    if re.fullmatch("[01]+", digits := "".join(groups)):
+        readings.append([int(digit) for digit in digits])
+    if groups and all(re.fullmatch("0|[1-9][0-9]{0,8}", group) for group in groups):
+        readings.append([int(group) for group in groups])
+    if not readings:
         raise ValueError(
             f"inputs must be {', '.join(PATTERNS)}, bits such as 0110, or numbers like 7,30,7, not {text!r}"
         )
-    return [int(group) for group in groups]
+    bits, numbers = readings[0], readings[-1]
+    if procs == len(numbers):
+        return numbers
+    if bits == numbers or procs == len(bits) or text.strip() == digits:
+        return bits
+    raise ValueError(
+        f"the inputs {text!r} may be {len(bits)} bits, or numbers; "
+        f"for bits write {digits}, and for numbers set procs to {len(numbers)}"
+    )

@@ -1,14 +1,17 @@
-"""Which views a report gets, and what its page says of it."""
+"""The page of a real or simulated run: which views it gets, and what its header says."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from shmcons.render.page.document import BAD, GOOD, Page
+from shmcons.render.page.document import Page
 from shmcons.render.page.heat import Traces, heat_view
+from shmcons.render.page.recorded import summed_up
 from shmcons.render.page.steps import is_small, steps_view
 from shmcons.runs.facts import REAL, RunFacts, shortcoming
 from shmcons.runs.view import circumstances, timing_of, verdict, what_happened
 from shmcons.traces.attempts import STOP
-from shmcons.traces.moments import WORD_KINDS, opening
+from shmcons.traces.steps import WORD_KINDS, opening
+from shmcons.traces.traced import resumed_at
 from shmcons.traces.transcript import Transcript
 
 _BY_THE_CLOCK = (
@@ -26,24 +29,40 @@ def of_report(report: RunFacts) -> Page:
     outcome = evidence.outcome
     if outcome.traces is None or evidence.contention is None:
         raise ValueError("a page shows the trace, and this report has none; run it again with trace=True")
-    facts = "; ".join([*what_happened(report), f"work {report.work:,}", f"hot spot {report.hot_spot:,}"])
-    lines, steps = [circumstances(report), facts, *filter(None, [timing_of(report), report.warning])], None
+    steps = None
     if evidence.retell and evidence.describe_word and is_small(report.procs, report.work):
-        moments = evidence.retell()
-        has_words = all(each.value is not None for each in moments if each.kind in WORD_KINDS)
+        recorded_steps = evidence.retell()
+        has_words = all(each.value is not None for each in recorded_steps if each.kind in WORD_KINDS)
         about = {"procs": report.procs, **opening(evidence.regions, evidence.describe_word)}
         about |= evidence.breach._asdict() if evidence.breach else {}
-        steps = steps_view(Transcript(about, evidence.regions, moments.__iter__), is_ordered=not is_real)
+        steps = steps_view(
+            Transcript(about, evidence.regions, recorded_steps.__iter__), is_ordered=not is_real
+        )
         steps["note"] = _BY_THE_CLOCK if is_real else "" if has_words else _NOT_REPEATED
-    seats, entered = [each.seat for each in outcome.attempts], [each.entered for each in outcome.attempts]
-    traces = Traces(outcome.traces, seats, entered, sorted(_endings(report)), report.procs)
+    seats, arrived = [each.seat for each in outcome.attempts], [each.arrived for each in outcome.attempts]
+    traces = Traces(outcome.traces, seats, arrived, sorted(_marks(report)), report.procs, outcome.ticks)
     heat = heat_view(evidence.regions, traces, evidence.contention, is_real)
-    return Page(verdict(report), BAD if report.violation or shortcoming(report) else GOOD, lines, steps, heat)
+    return summed_up(summary(report), circumstances(report), report.work, report.hot_spot or 0, steps, heat)
 
 
-def _endings(report: RunFacts) -> Iterator[tuple[int, str, int]]:
-    for attempt in report.evidence.outcome.attempts:
+def summary(report: RunFacts) -> dict[str, Any]:
+    """What a page's header says that the steps alone do not. A replay file keeps it (docs/formats.md)."""
+    breach = report.evidence.breach
+    return {
+        "verdict": verdict(report),
+        "is_good": not (report.violation or shortcoming(report)),
+        "facts": what_happened(report),
+        "remarks": list(filter(None, [timing_of(report), report.warning])),
+        "breach": breach._asdict() if breach else {},
+    }
+
+
+def _marks(report: RunFacts) -> Iterator[tuple[int, str, int]]:
+    outcome = report.evidence.outcome
+    for attempt, trace in zip(outcome.attempts, outcome.traces or (), strict=True):
         if attempt.fault:
-            yield attempt.struck, "stop" if attempt.fault == STOP else "kill", attempt.seat
+            yield attempt.struck, attempt.fault, attempt.seat
+        if attempt.fault == STOP and (resumed := resumed_at(attempt, trace)) is not None:
+            yield resumed, "resume", attempt.seat
         if attempt.returned:
             yield attempt.left, "decide" if report.evidence.is_on_a_bit else "return", attempt.seat

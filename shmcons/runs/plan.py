@@ -1,4 +1,4 @@
-"""From a caller's arguments and a seed to the entrants of a run."""
+"""Plans a run from a caller's arguments and a seed: the algorithm, each process's input, and the faults."""
 
 import secrets
 from collections.abc import Iterable
@@ -57,7 +57,7 @@ def _make_room(protocol: Protocol, constants: Constants, largest: int) -> Consta
     if not (is_built_in(protocol) and takes_many_values(str(protocol))):
         raise ValueError(
             f"{name_of(protocol)} does not agree on numbers, so each input must be 0 or 1, not {largest}; "
-            f"the protocol 'gossip' takes whole numbers below {MAX_VALUES:,}"
+            f"'gossip' and 'tournament' take whole numbers below {MAX_VALUES:,}"
         )
     if (constants.gossip_values or MAX_VALUES) <= largest:
         raise ValueError(f"gossip_values is {constants.gossip_values}, so no input can be {largest}")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _COLOURS = ("#4477aa", "#66ccee", "#228833", "#ccbb44", "#ee6677", "#aa3377", "#bbbbbb")
 _MARKS = {KILL: ("x", "killed"), STOP: ("s", "stopped"), RESTART: ("D", "restarted")}
 _MOST_PIXELS = 256
+_TITLE_WIDTH, _TITLE_LINES = 125, 4
 
 
 def draw(report: RunFacts, path: Path | None) -> "Figure":
@@ -35,7 +37,9 @@ def draw(report: RunFacts, path: Path | None) -> "Figure":
     heat, timeline = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     _draw_heat(heat, report)
     _draw_timeline(timeline.subplots(), report)
-    figure.suptitle(printable(f"{verdict(report)} ({circumstances(report)})"), parse_math=False, wrap=True)
+    # matplotlib's own wrapping reads dollar signs as mathematics, whatever it is told.
+    title = printable(f"{verdict(report)} ({circumstances(report)})")
+    figure.suptitle(fill(title, _TITLE_WIDTH, max_lines=_TITLE_LINES), parse_math=False)
     return save(figure, path)
 
 
@@ -46,17 +50,18 @@ def _draw_heat(figure: "SubFigure", report: RunFacts) -> None:
     if not bands:
         return
     heights = [
-        8 if is_square(first) else 1 + math.log2(rows_and_columns(first)[0]) / 2 for first, *_ in bands
+        8 if is_square(first.shape) else 1 + math.log2(rows_and_columns(first.shape)[0]) / 2
+        for first, *_ in bands
     ]
     colours = colormaps["inferno_r"].with_extremes(under="white")
     mosaic: Any = [[band[0].start, band[-1].start] for band in bands]
     maps: Any = figure.subplot_mosaic(mosaic, height_ratios=heights)
     for region in report.evidence.regions:
-        rows, columns = rows_and_columns(region)
+        rows, columns = rows_and_columns(region.shape)
         image = maps[region.start].imshow(
             _shrunk((report.accesses or {})[region.name].reshape(rows, columns)),
             colours,
-            aspect="equal" if is_square(region) else "auto",
+            aspect="equal" if is_square(region.shape) else "auto",
             interpolation="nearest",
             extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
             vmin=0.5,
@@ -73,7 +78,7 @@ def _bands(regions: Sequence[Region]) -> list[list[Region]]:
     """A band for each region, except that two square ones stand side by side."""
     bands: list[list[Region]] = []
     for region in regions:
-        if bands and len(bands[-1]) == 1 and is_square(bands[-1][0]) and is_square(region):
+        if bands and len(bands[-1]) == 1 and is_square(bands[-1][0].shape) and is_square(region.shape):
             bands[-1].append(region)
         else:
             bands.append([region])
@@ -83,11 +88,11 @@ def _bands(regions: Sequence[Region]) -> list[list[Region]]:
 def _label(axes: "Axes", region: Region, label: str) -> None:
     axes.locator_params(integer=True, min_n_ticks=1)
     axes.tick_params(labelsize=7, length=2, pad=1)
-    if is_square(region):
+    if is_square(region.shape):
         axes.set_title(label, fontsize=10, parse_math=False)
         axes.spines[:].set_position(("outward", 2))  # or the frame hides the first row
     else:
-        rows = rows_and_columns(region)[0]
+        rows = rows_and_columns(region.shape)[0]
         axes.set_yticks([0, rows - 1] if rows > 1 else [])
         axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9, parse_math=False)
 

@@ -1,27 +1,33 @@
-"""The result of one run, real or simulated."""
+"""Judges and measures a finished run, real or simulated, and makes its report."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shmcons.algorithms.events import INVOKE, RESPOND, Event
+from shmcons.algorithms.events import BLOCK, BLOCKING, ENTER, INVOKE, LEAVE, REACH, RESPOND, Event
+from shmcons.algorithms.property_monitor import LINEARIZABILITY, Breach
 from shmcons.algorithms.setup import Setup
 from shmcons.catalogue.setups import is_on_a_bit
 from shmcons.errors import Error, IncompleteError, ViolationError
 from shmcons.files import AnyPath
-from shmcons.registers.layout import LINE_WORDS
+from shmcons.registers.layout import LINE_WORDS, Region
 from shmcons.render.viewable import Viewable
 from shmcons.runs.facts import REAL, Evidence, RunFacts, shortcoming
 from shmcons.traces import safety
 from shmcons.traces.attempts import Attempt, Outcome
-from shmcons.traces.replay import Moment
+from shmcons.traces.blocking_steps import in_single_steps, primitives_in
+from shmcons.traces.replay import RecordedStep
+from shmcons.traces.surprises import unseen_store, wrapped_count
 
 if TYPE_CHECKING:  # an untraced run needs no numpy, whose import would take longer than a small run
     from matplotlib.figure import Figure
 
     from shmcons.render.page.document import Page
     from shmcons.traces.contention import Contention
+
+_STEPS_TO_RETELL = 20_000  # a longer run is not gone through again for a hint
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,11 @@ class Report(RunFacts, Viewable):
 
 
 def make_report(
-    setup: Setup, seed: int, schedule: str, outcome: Outcome, retell: Callable[[], list[Moment]] | None = None
+    setup: Setup,
+    seed: int,
+    schedule: str,
+    outcome: Outcome,
+    retell: Callable[[], list[RecordedStep]] | None = None,
 ) -> Report:
     attempts, contention, on_a_bit = outcome.attempts, _measure(setup, schedule, outcome), is_on_a_bit(setup)
     results: list[Any] = [None] * setup.procs
@@ -53,11 +63,19 @@ def make_report(
         inputs.setdefault(attempt.seat, attempt.input)
         if attempt.returned:
             results[attempt.seat] = attempt.decision
-    warning = outcome.warning
+    failure, unjudged = safety.find_failure(attempts), None
     try:
         breach = safety.find_breach(setup, outcome)
     except IncompleteError as error:
-        breach, warning = None, str(error)
+        breach, unjudged = None, str(error)
+    idleness = None if breach or failure or outcome.timed_out else safety.find_idleness(setup, outcome)
+    if (
+        breach
+        and retell
+        and not setup.is_built_in
+        and sum(each.steps for each in attempts) <= _STEPS_TO_RETELL
+    ):
+        breach = _explained(breach, setup, schedule, outcome, retell)
     decisions = list(results) if on_a_bit else [None] * setup.procs
     whole_block = _summarise(contention, 0, setup.words)
     time, latencies, misses = outcome.timing or (None, None, None)
@@ -73,8 +91,8 @@ def make_report(
         results=results,
         violation=breach.reason if breach else None,
         broken=breach.broken if breach else None,
-        incomplete=safety.find_failure(attempts) or outcome.shortfall,
-        warning=warning,
+        incomplete=failure or unjudged or idleness or outcome.shortfall,
+        warning=outcome.warning,
         fallbacks=sum(attempt.fell_back for attempt in attempts),
         seconds=outcome.seconds,
         work=sum(attempt.steps for attempt in attempts),
@@ -100,10 +118,29 @@ def make_report(
             on_a_bit,
             setup.is_built_in,
             setup.algorithm.describe_word,
-            retell,
+            retell and partial(_retold, setup.regions, retell),
             breach,
+            is_unjudged=bool(unjudged or idleness),
+            is_idle=bool(idleness),
         ),
     )
+
+
+def _retold(regions: Sequence[Region], retell: Callable[[], list[RecordedStep]]) -> list[RecordedStep]:
+    return list(in_single_steps(retell(), regions, primitives_in(regions)))
+
+
+def _explained(
+    breach: Breach, setup: Setup, schedule: str, outcome: Outcome, retell: Callable[[], list[RecordedStep]]
+) -> Breach:
+    """With the usual surprises, if the run has any."""
+    is_about_a_history = breach.broken == LINEARIZABILITY and schedule != REAL
+    if outcome.traces is None or not (setup.algorithm.atomics or is_about_a_history):
+        return breach
+    recorded_steps = retell()
+    unseen = unseen_store(recorded_steps, setup.regions) if is_about_a_history else None
+    remarks = breach.reason, wrapped_count(recorded_steps, setup.regions), unseen and f"in this run, {unseen}"
+    return breach._replace(reason="; ".join(filter(None, remarks)))
 
 
 def _measure(setup: Setup, schedule: str, outcome: Outcome) -> "Contention | None":
@@ -111,9 +148,8 @@ def _measure(setup: Setup, schedule: str, outcome: Outcome) -> "Contention | Non
         return None
     from shmcons.traces.contention import measure, measure_simulated
 
-    if schedule == REAL:
-        return measure(outcome.traces, [attempt.entered for attempt in outcome.attempts], setup.words)
-    return measure_simulated(outcome.traces, setup.words)
+    arrivals = [attempt.arrived for attempt in outcome.attempts]
+    return (measure if schedule == REAL else measure_simulated)(outcome.traces, arrivals, setup.words)
 
 
 def vouch_for(report: Report) -> Report:
@@ -144,7 +180,15 @@ def _listed(attempt: Attempt) -> dict[str, Any]:
 def _described(events: Sequence[Event]) -> list[dict[str, Any]]:
     described, operations = [], {}
     for time, seat, kind, detail in events:
+        if kind == BLOCK:  # which says only that an acquire comes next
+            continue
         entry = {"time": time, "seat": seat, "kind": kind}
+        if kind in (ENTER, LEAVE) and detail.name is not None:
+            entry["name"] = detail.name
+        if kind in BLOCKING:
+            entry["name"] = detail.name
+        if kind == REACH:
+            entry["name"] = detail
         if kind == INVOKE:
             operations[seat] = {"operation": detail.name, "arguments": detail.arguments.value}
         if kind in (INVOKE, RESPOND):
@@ -157,11 +201,11 @@ def _summarise(contention: "Contention | None", start: int, stop: int) -> dict[s
     if contention is None:
         return dict.fromkeys(("loads", "stores", "hotness", "hot_spot", "line_hot_spot"))
     loads, stores = contention.loads[start:stop], contention.stores[start:stop]
-    lines = slice(start // LINE_WORDS, -(-stop // LINE_WORDS))
+    cache_lines = slice(start // LINE_WORDS, -(-stop // LINE_WORDS))
     return {
         "loads": int(loads.sum()),
         "stores": int(stores.sum()),
         "hotness": int((loads + stores).max(initial=0)),
         "hot_spot": int(contention.hot_spots[start:stop].max(initial=0)),
-        "line_hot_spot": int(contention.line_hot_spots[lines].max(initial=0)),
+        "line_hot_spot": int(contention.line_hot_spots[cache_lines].max(initial=0)),
     }

@@ -1,20 +1,18 @@
-"""One run on real processes."""
+"""`run` and `consensus`: plan one run on real processes, hand it to a launcher, and judge it."""
 
-import os
-import resource
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from shmcons.algorithms.setup import Setup
 from shmcons.arguments import Progress, duration, whole
-from shmcons.blocks import room
 from shmcons.catalogue.setups import Protocol
-from shmcons.errors import IncompleteError
-from shmcons.live.crew import Crew
+from shmcons.linux import is_portable
 from shmcons.live.job import Finished, Job
-from shmcons.live.shipping import pack
+from shmcons.live.launcher_client import LauncherClient
+from shmcons.live.resources import choose_cpus, choose_nice, spare_memory
+from shmcons.live.serialisation import serialise
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.runs.facts import REAL
@@ -22,13 +20,12 @@ from shmcons.runs.plan import choose_cast, choose_seed
 from shmcons.runs.report import Report, make_report, vouch_for
 from shmcons.traces import kept_words
 from shmcons.traces.attempts import Entrant
-from shmcons.traces.traced import traced_moments
+from shmcons.traces.traced import traced_steps
 
 YIELD_EVERY = 32
 MAX_HOGS = 256
 TRACE_LIMIT = 1 << 27  # steps over all processes: 1 GiB of entries
 
-BYTES_PER_WORKER = 2 << 20
 _BYTES_PER_TRACED_STEP = 32  # at the peak of the analysis
 
 
@@ -38,21 +35,24 @@ class PlannedRun(NamedTuple):
     entrants: list[Entrant]
     classes: Sequence[type]
     seed: int
+    portable: bool
 
-    def carry_out(self, crew: Crew, progress: Progress | None = None) -> Finished:
-        return crew.run(self.job, self.entrants, self.classes, progress)
+    def carry_out(self, launcher: LauncherClient, progress: Progress | None = None) -> Finished:
+        return launcher.run(self.job, self.entrants, self.classes, progress)
 
     def report(self, finished: Finished) -> Report:
-        retell = partial(traced_moments, self.setup, finished.outcome, finished.words)
-        return make_report(self.setup, self.seed, REAL, finished.outcome, retell)
+        retell = partial(traced_steps, self.setup, finished.outcome, finished.words)
+        report = make_report(self.setup, self.seed, REAL, finished.outcome, retell)
+        return replace(report, portable=self.portable)
 
 
-def consensus(inputs: Iterable[int], *, protocol: Protocol = DEFAULT) -> int:
+def consensus(inputs: Iterable[int], *, protocol: Protocol = DEFAULT, portable: bool = False) -> int:
     """Start one process for each input, and return the input that they all decide.
 
-    The inputs are bits, or for the protocol "gossip", whole numbers below 4,096.
+    The inputs are bits, or for "gossip" and "tournament", whole numbers below 4,096.
     """
-    return cast(int, run(inputs, protocol=protocol, trace=False).value)  # run() raises unless there is one
+    report = run(inputs, protocol=protocol, trace=False, portable=portable)
+    return cast(int, report.value)  # run() raises unless there is one
 
 
 def run(
@@ -73,6 +73,7 @@ def run(
     stop: int = 0,
     restart: int = 0,
     resume: bool = False,
+    portable: bool = False,
     progress: Progress | None = None,
 ) -> Report:
     """Run an algorithm on real processes, and measure it. docs/guide.md describes each argument."""
@@ -89,14 +90,15 @@ def run(
         cpus=cpus,
         nice=nice,
         resume=resume,
+        portable=portable,
         kill=kill,
         stop=stop,
         restart=restart,
     )
     if trace and plan.job.procs <= kept_words.MOST_PROCS:
         plan = plan._replace(job=plan.job._replace(keeps_words=True))
-    with Crew() as crew:
-        finished = plan.carry_out(crew, progress)
+    with LauncherClient(portable) as launcher:
+        finished = plan.carry_out(launcher, progress)
     if progress:
         progress("measuring", 1, 1)
     return vouch_for(plan.report(finished))
@@ -116,57 +118,28 @@ def plan_run(
     cpus: Iterable[int] | None = None,
     nice: bool = False,
     resume: bool = False,
+    portable: bool = False,
     timeliness: bool = False,
     **faults: int,
 ) -> PlannedRun:
     """Check every argument, and that the machine has room, before any process starts."""
     seed = choose_seed(seed)
     setup, entrants = choose_cast(protocol, inputs, procs, as_constants(constants), seed, **faults)
-    parcel, classes = pack(protocol)
+    serialised, classes = serialise(protocol)
     job = Job(
-        parcel,
+        serialised,
         setup.procs,
         Constants(**setup.constants),  # these have room for the inputs
         whole("yield_every", yield_every, 0, 1 << 40),
         0,
-        _usable_cpus(cpus),
+        choose_cpus(cpus),
         whole("hogs", hogs, 0, MAX_HOGS),
-        bool(nice),
+        choose_nice(nice),
         bool(resume),
         60 + setup.procs / 10 if timeout is None else duration("timeout", timeout),
         timeliness,
     )
-    spare = _spare_memory(len(entrants) + job.hogs)
+    portable = is_portable(portable)
+    spare = spare_memory(len(entrants) + job.hogs, portable)
     limit = max(1, min(TRACE_LIMIT, spare // _BYTES_PER_TRACED_STEP)) if trace else 0
-    return PlannedRun(job._replace(trace_limit=limit), setup, entrants, classes, seed)
-
-
-def _usable_cpus(cpus: Any) -> frozenset[int]:
-    allowed = frozenset(os.sched_getaffinity(0))
-    if cpus is None:
-        return allowed
-    if isinstance(cpus, str) or not isinstance(cpus, Iterable):
-        raise TypeError(f"cpus must be a list of CPU numbers, not {cpus!r}")
-    chosen = frozenset(whole("each CPU", cpu) for cpu in islice(cpus, 1 << 16))
-    if not chosen or not chosen <= allowed:
-        problem = f"CPU {min(chosen - allowed)} is not available" if chosen else "cpus is empty"
-        raise ValueError(f"{problem}; choose from {', '.join(map(str, sorted(allowed)))}")
-    return chosen
-
-
-def _spare_memory(processes: int) -> int:
-    """The bytes that are free once this many workers have started."""
-    limits = [
-        each for each in (room.free_processes(), room.ulimit(resource.RLIMIT_NPROC)) if each is not None
-    ]
-    if (most := min(limits, default=processes)) < processes:
-        raise IncompleteError(
-            f"this needs {processes} processes, and 'ulimit -u' or the cgroup leaves {most}; raise it"
-        )
-    free, needed = room.free_memory(), processes * BYTES_PER_WORKER
-    if needed > free:
-        raise IncompleteError(
-            f"{processes} processes need about {needed >> 20} MiB, and {free >> 20} MiB are free; use fewer"
-        )
-    own = room.free_address_space()
-    return free - needed if own is None else min(free - needed, own)
+    return PlannedRun(job._replace(trace_limit=limit), setup, entrants, classes, seed, portable)

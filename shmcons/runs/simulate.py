@@ -1,12 +1,14 @@
-"""One run under a scheduler that we control."""
+"""`simulate`: one run in the simulator, as a library call."""
 
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from shmcons.algorithms.places import current_place, place_of
 from shmcons.algorithms.setup import Setup
+from shmcons.algorithms.watchdog import watchdog
 from shmcons.arguments import Progress
 from shmcons.catalogue.setups import Protocol, is_on_a_bit
 from shmcons.files import AnyPath
@@ -14,13 +16,16 @@ from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.runs.plan import choose_cast, choose_seed
 from shmcons.runs.report import Report, make_report, vouch_for
-from shmcons.sim.engine import Journal, Simulation
+from shmcons.sim.engine import Simulation
 from shmcons.sim.machines import machine_names
 from shmcons.sim.registry import make_scheduler
 from shmcons.sim.scheduler import Scheduler
-from shmcons.traces.moments import Narrator, opening
-from shmcons.traces.replay import Moment, writing
-from shmcons.traces.traced import traced_moments
+from shmcons.sim.schedules import Blind
+from shmcons.sim.state import ARRIVE, Journal
+from shmcons.traces.attempts import Outcome
+from shmcons.traces.replay import RecordedStep, writing
+from shmcons.traces.steps import Narrator, opening
+from shmcons.traces.traced import traced_steps
 
 
 def simulate(
@@ -63,53 +68,84 @@ def simulate(
         if progress:
             progress(f"{steps:,} steps", steps, max(expected, 1.1 * steps))
 
-    with ExitStack() as stack:
-        journal = None
-        if save is not None:
-            about = {
-                "protocol": setup.name,
-                "procs": setup.procs,
-                "schedule": name,
-                "memory": memory,
-                "seed": seed,
-                "inputs": [each.input for each in entrants[: setup.procs]] if is_on_a_bit(setup) else [],
-                "constants": setup.constants,
-                **opening(setup.regions, setup.algorithm.describe_word),
-            }
-            journal = narrating(
-                setup, memory, stack.enter_context(writing(Path(save).expanduser(), about, setup.regions))
-            )
-        outcome = Simulation(setup, entrants, scheduler, seed, memory, trace, journal, on_steps).run()
+    def run(journal: Journal | None) -> Outcome:
+        simulation = Simulation(setup, entrants, scheduler, seed, memory, trace, journal, on_steps)
+        with nullcontext() if setup.is_built_in else watchdog(lambda: simulation.state.now):
+            return simulation.run()
 
-    def retell() -> list[Moment]:
+    def retell() -> list[RecordedStep]:
         """Run it again, and listen. A scheduler or an algorithm with state of its own may not repeat."""
-        moments: list[Moment] = []
+        recorded_steps: list[RecordedStep] = []
         with suppress(Exception):  # then the trace tells what it can
-            again, journal = make_scheduler(schedule)[1], narrating(setup, memory, moments.append)
-            second = Simulation(setup, entrants, again, seed, memory, True, journal).run()
+            again = make_scheduler(schedule)[1]
+            with narrating(setup, memory, again, recorded_steps.append) as journal:
+                second = Simulation(setup, entrants, again, seed, memory, True, journal).run()
             if (second.traces, second.attempts, second.memory) == (
                 outcome.traces,
                 outcome.attempts,
                 outcome.memory,
             ):
-                return moments
-        return traced_moments(setup, outcome)
+                return recorded_steps
+        return traced_steps(setup, outcome)
 
-    return vouch_for(make_report(setup, seed, name, outcome, retell))
+    if save is None:
+        outcome = run(None)
+        return vouch_for(make_report(setup, seed, name, outcome, retell))
+    about = {
+        "protocol": setup.name,
+        "procs": setup.procs,
+        "schedule": name,
+        "memory": memory,
+        "seed": seed,
+        "inputs": [each.input for each in entrants[: setup.procs]] if is_on_a_bit(setup) else [],
+        "constants": setup.constants,
+        **opening(setup.regions, setup.algorithm.describe_word),
+    }
+    with ExitStack() as saving:
+        file = saving.enter_context(writing(Path(save).expanduser(), about, setup.regions))
+        with narrating(setup, memory, scheduler, file.add) as journal:
+            outcome = run(journal)
+        try:
+            report = make_report(setup, seed, name, outcome, retell)
+        except Exception:  # a judge has failed, and the steps are still worth keeping
+            saving.close()
+            raise
+        from shmcons.runs.page import summary
+
+        gaps = [later - earlier for earlier, later in pairwise([0, *outcome.ticks])]
+        file.add_to_header({"summary": summary(report), "ticks": gaps})
+    return vouch_for(report)
 
 
-def narrating(setup: Setup, memory: str, add: Callable[[Moment], object]) -> Journal:
+@contextmanager
+def narrating(
+    setup: Setup, memory: str, scheduler: Scheduler, add: Callable[[RecordedStep], object]
+) -> Iterator[Journal]:
+    """Gives a journal that turns the simulator's events into steps for `add`."""
     narrator = Narrator(setup.regions, setup.algorithm.describe_word)
     # The built-in protocols may be compiled, and both engines must save the same file.
     has_lines = not setup.is_built_in
     store = "buffer" if memory == "tso" else "store"
+    # Every process runs up to its first access at the start. One that arrives later is shown starting then.
+    staggers = isinstance(scheduler, Blind) and scheduler.staggers_arrivals
+    before_arrival: dict[int, list[RecordedStep]] = {seat: [] for seat in range(setup.procs) if staggers}
+
+    def arrive(seat: int) -> None:
+        for step in before_arrival.pop(seat, ()):
+            add(step)
 
     def journal(seat: int, kind: str, operand: int, value: Any) -> None:
+        if kind == ARRIVE:
+            arrive(seat)
+            return
         place = None
         if kind == "raise":
             place = place_of(value)
         elif has_lines and kind not in ("start", "drain", "kill", "cut", "return", "decide"):
             place = current_place()
-        add(narrator.moment(seat, store if kind == "store" else kind, operand, value, place))
+        keep = before_arrival[seat].append if seat in before_arrival else add
+        keep(narrator.step(seat, store if kind == "store" else kind, operand, value, place))
 
-    return journal
+    yield journal
+    for seat in list(before_arrival):  # it ended without a step, and the run ended before it came
+        arrive(seat)

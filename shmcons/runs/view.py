@@ -68,7 +68,7 @@ def show(report: RunFacts) -> None:
         say(f"results: {shorten(repr(report.results), _LONGEST_RESULTS, placeholder=' ...')}")
     if report.hotness is not None:
         regions = [(name, *counts.values()) for name, counts in report.regions.items()]
-        table(("region", "registers", "loads", "stores", "hotness", "hot spot", "on a line"), regions)
+        table(("region", "registers", "loads", "stores", "hotness", "hot spot", "on a cache line"), regions)
         table(("hottest register", "loads", "stores", "hot spot"), hottest(report, _HOTTEST))
     if on_a_bit:
         table(("measure", "measured", "paper's bound", "without constant", "ratio"), _against_bounds(report))
@@ -92,4 +92,4 @@ def _against_bounds(report: RunFacts) -> list[tuple[object, ...]]:
         measured, scale = getattr(report, name), bound(name, report.procs)
         ratio = None if measured is None else measured / scale
         rows.append((name.replace("_", " "), measured, formula, round(scale), ratio))
-    return [*rows, ("hot spot on a line", report.line_hot_spot, None, None, None)]
+    return [*rows, ("hot spot on a cache line", report.line_hot_spot, None, None, None)]

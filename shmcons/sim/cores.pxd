@@ -19,23 +19,27 @@ cdef class Timetable:
 @cython.final
 cdef class Cores(Picker):
     cdef bint has_caches, parallel_reads
-    cdef long miss_cost, line_shift, record_size, now, misses, asks_at_once
+    cdef long miss_cost, cache_line_shift, record_size, now, misses, asks_at_once, latest_tick, ticks_kept
     cdef unsigned long[::1] records
-    cdef long[::1] address, clock, behind, is_idle
+    cdef long[::1] address, clock, behind, is_idle, ticks
     cdef list arrivals
     cdef Timetable arriving, hitting, missing
-    cdef dict sleepers, lines_of_sleeper
+    cdef dict sleepers, cache_lines_of_sleeper
 
     @cython.locals(ahead=long)
     cdef inline bint ask(self, long seat) noexcept
 
-    cdef inline void serve(self, long seat, long line) noexcept
-    cdef inline bint keeps_line_busy(self, long seat) noexcept
+    cdef inline void serve(self, long seat, long cache_line) noexcept
+    cdef inline bint keeps_cache_line_busy(self, long seat) noexcept
     cdef inline long end_miss(self) except -1
-    cdef inline long line_of(self, long address) noexcept
-    cdef inline bint is_hit(self, long seat, long line, bint writes) noexcept
+    cdef inline long cache_line_of(self, long address) noexcept
+    cdef inline bint is_hit(self, long seat, long cache_line, bint writes) noexcept
 
     @cython.locals(bit=cython.ulong, word=long)
-    cdef inline int take(self, long seat, long line, bint writes) except -1
+    cdef inline int take(self, long seat, long cache_line, bint writes) except -1
 
-    cdef rouse(self, long line)
+    @cython.locals(seat=long)
+    cpdef timing(self, attempts)
+
+    cdef int keep_tick(self, long seat) except -1
+    cdef rouse(self, long cache_line)

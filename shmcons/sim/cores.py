@@ -1,9 +1,9 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
-"""A machine's clock: whose access takes effect next, when each process has a core to itself.
+"""Simulates a core and a cache for each process, and so says whose access takes effect next, and when.
 
 A core makes one access at a time. A *hit* takes effect at once, and the core goes on a tick later. A *miss*
-joins its line's queue, and takes effect when it has been served. Without caches every access is a miss, and
-every register a line.
+joins its cache line's queue, and takes effect when it has been served. Without caches every access is a miss,
+and every register has a queue of its own.
 
 All hits take equally long, and so does the service of all misses. So each kind ends in the order in which it
 began, and plain queues do the work of a heap. Within a tick, cores ask before misses end.
@@ -16,11 +16,12 @@ from mmap import ACCESS_COPY, mmap
 from shmcons.registers.layout import LINE_WORDS
 from shmcons.sim.pickers import Picker
 from shmcons.sim.scheduler import EVENT, LOAD, Scheduler
+from shmcons.traces.attempts import Attempt, Timing
 
 NOBODY = -1
 NEVER = 1 << 62
 
-# A line's record: 1 + the last seat in its queue, or 0; how many caches hold it; then a bit for each seat.
+# A cache line's record: 1 + the last seat in its queue, or 0; how many caches hold it; a bit for each seat.
 LAST, HOLDERS, BITS = range(3)
 
 
@@ -52,13 +53,16 @@ class Cores(Picker):
         Picker.__init__(self, scheduler)
         view, procs = scheduler.view, len(self.kind)
         self.has_caches, self.miss_cost, self.parallel_reads = has_caches, miss_cost, parallel_reads
-        self.line_shift = LINE_WORDS.bit_length() - 1 if has_caches else 0
+        self.cache_line_shift = LINE_WORDS.bit_length() - 1 if has_caches else 0
         self.record_size = BITS + (procs + 63) // 64 if has_caches else 1
-        lines = 1 + ((view.regions[len(view.regions) - 1].stop if view.regions else 0) >> self.line_shift)
+        cache_lines = 1 + (
+            (view.regions[len(view.regions) - 1].stop if view.regions else 0) >> self.cache_line_shift
+        )
         # A mapping, since most of a large block is never touched.
-        self.records = memoryview(mmap(-1, 8 * lines * self.record_size, access=ACCESS_COPY)).cast("Q")
+        self.records = memoryview(mmap(-1, 8 * cache_lines * self.record_size, access=ACCESS_COPY)).cast("Q")
 
-        self.now = self.misses = 0
+        self.now = self.misses = self.latest_tick = self.ticks_kept = 0
+        self.ticks = array("q", [0])
         self.arrivals = [self.below(spread + 1) for _ in range(procs)]
         self.arriving, self.hitting, self.missing = Timetable(procs), Timetable(procs), Timetable(procs)
         for seat in sorted(scheduler.shuffled_seats(), key=self.arrivals.__getitem__):
@@ -69,12 +73,12 @@ class Cores(Picker):
         self.clock = array("q", self.arrivals)
         """By seat: when its latest access ended."""
         self.behind = array("q", [NOBODY]) * procs
-        """By seat: the next in its line's queue."""
+        """By seat: the next in its cache line's queue."""
         self.is_idle = array("q", [0]) * procs
         """By seat: it had no step to make when its time came."""
         self.sleepers: dict[int, dict[int, Callable[[], object]]] = {}
-        """By line and seat: what to call when the line is taken from it."""
-        self.lines_of_sleeper: dict[int, set[int]] = {}
+        """By cache line and seat: what to call when the cache line is taken from it."""
+        self.cache_lines_of_sleeper: dict[int, set[int]] = {}
 
     def pick(self) -> int:
         seat, self.asks_at_once = self.asks_at_once, NOBODY
@@ -83,7 +87,11 @@ class Cores(Picker):
             if self.missing.next_time() < min(hit, arrival):
                 return self.end_miss()
             self.now = min(hit, arrival)
-            seat = self.hitting.pop() if hit <= arrival else self.arriving.pop()
+            if hit <= arrival:
+                seat = self.hitting.pop()
+            else:
+                seat = self.arriving.pop()
+                self.newcomers.append(seat)
         return seat
 
     def ask(self, seat: int) -> bool:
@@ -94,82 +102,105 @@ class Cores(Picker):
         if self.kind[seat] is EVENT:  # it takes no time
             self.asks_at_once = seat
             return True
-        line = self.line_of(self.address[seat])
-        if self.is_hit(seat, line, self.kind[seat] is not LOAD):
+        cache_line = self.cache_line_of(self.address[seat])
+        if self.is_hit(seat, cache_line, self.kind[seat] is not LOAD):
             self.clock[seat] = self.now + 1
             self.hitting.add(self.now + 1, seat)
             return True
         self.misses += 1
-        ahead = self.records[line + LAST] - 1
-        self.records[line + LAST], self.behind[seat] = seat + 1, NOBODY
+        ahead = self.records[cache_line + LAST] - 1
+        self.records[cache_line + LAST], self.behind[seat] = seat + 1, NOBODY
         if ahead == NOBODY:
-            self.serve(seat, line)
+            self.serve(seat, cache_line)
         else:
             self.behind[ahead] = seat
         return False
 
-    def serve(self, seat: int, line: int) -> None:
-        """The line's queue from this seat on, up to the first that keeps the line busy."""
+    def serve(self, seat: int, cache_line: int) -> None:
+        """The cache line's queue from this seat on, up to the first that keeps the cache line busy."""
         while seat != NOBODY:
             self.missing.add(self.now + self.miss_cost, seat)
-            if self.keeps_line_busy(seat):
+            if self.keeps_cache_line_busy(seat):
                 return
             seat = self.behind[seat]
-        self.records[line + LAST] = 0
+        self.records[cache_line + LAST] = 0
 
-    def keeps_line_busy(self, seat: int) -> bool:
+    def keeps_cache_line_busy(self, seat: int) -> bool:
         return not self.parallel_reads or self.kind[seat] is not LOAD
 
     def end_miss(self) -> int:
         self.now = self.missing.next_time()
         seat = self.asks_at_once = self.missing.pop()
         self.clock[seat] = self.now
-        line = self.line_of(self.address[seat])
+        cache_line = self.cache_line_of(self.address[seat])
         if self.has_caches:
-            self.take(seat, line, self.kind[seat] is not LOAD)
-        if self.keeps_line_busy(seat):
-            self.serve(self.behind[seat], line)
+            self.take(seat, cache_line, self.kind[seat] is not LOAD)
+        if self.keeps_cache_line_busy(seat):
+            self.serve(self.behind[seat], cache_line)
         return seat
+
+    def keep_tick(self, seat: int) -> int:
+        """Of the access that the seat is making. A hit ends a tick late, so perhaps after a later miss."""
+        if self.ticks_kept == len(self.ticks):
+            self.ticks = array("q", bytes(self.ticks)) * 2
+        self.ticks[self.ticks_kept] = self.latest_tick = max(self.latest_tick, self.clock[seat])
+        self.ticks_kept += 1
+        return 0
+
+    def kept_ticks(self) -> Sequence[int]:
+        return array("q", bytes(self.ticks)[: 8 * self.ticks_kept])
+
+    def timing(self, attempts: Sequence[Attempt]) -> Timing:
+        latencies: list[int | None] = [None] * len(self.arrivals)
+        last_return = 0
+        for attempt in attempts:
+            if attempt.returned:
+                seat = attempt.seat
+                latencies[seat] = self.clock[seat] - self.arrivals[seat]
+                last_return = max(last_return, self.clock[seat])
+        return Timing(last_return, latencies, self.misses if self.has_caches else None)
 
     # The caches
 
-    def line_of(self, address: int) -> int:
+    def cache_line_of(self, address: int) -> int:
         """Where its record begins."""
-        return (address >> self.line_shift) * self.record_size
+        return (address >> self.cache_line_shift) * self.record_size
 
-    def is_hit(self, seat: int, line: int, writes: bool) -> bool:
-        if not self.has_caches or not self.records[line + BITS + (seat >> 6)] >> (seat & 63) & 1:
+    def is_hit(self, seat: int, cache_line: int, writes: bool) -> bool:
+        if not self.has_caches or not self.records[cache_line + BITS + (seat >> 6)] >> (seat & 63) & 1:
             return False
-        return not writes or self.records[line + HOLDERS] == 1
+        return not writes or self.records[cache_line + HOLDERS] == 1
 
-    def take(self, seat: int, line: int, writes: bool) -> int:
-        if self.sleepers and (writes or self.records[line + HOLDERS] == 1):
-            self.rouse(line)
+    def take(self, seat: int, cache_line: int, writes: bool) -> int:
+        if self.sleepers and (writes or self.records[cache_line + HOLDERS] == 1):
+            self.rouse(cache_line)
         if writes:
-            for word in range(line + HOLDERS, line + self.record_size):
+            for word in range(cache_line + HOLDERS, cache_line + self.record_size):
                 self.records[word] = 0
-        self.records[line + HOLDERS] += 1
+        self.records[cache_line + HOLDERS] += 1
         bit = 1
-        self.records[line + BITS + (seat >> 6)] |= bit << (seat & 63)
+        self.records[cache_line + BITS + (seat >> 6)] |= bit << (seat & 63)
         return 0
 
     # Waiting. A spin that only hits disturbs nobody, so its process may sleep until it would miss.
 
     def only_hits(self, seat: int, steps: Sequence[tuple[str, int]]) -> bool:
-        return all(self.is_hit(seat, self.line_of(address), kind is not LOAD) for kind, address in steps)
+        return all(
+            self.is_hit(seat, self.cache_line_of(address), kind is not LOAD) for kind, address in steps
+        )
 
-    def watch(self, seat: int, addresses: Iterable[int], on_loss: Callable[[], object]) -> None:
-        self.lines_of_sleeper[seat] = {self.line_of(address) for address in addresses}
-        for line in self.lines_of_sleeper[seat]:
-            self.sleepers.setdefault(line, {})[seat] = on_loss
+    def sleep_on(self, seat: int, addresses: Iterable[int], on_loss: Callable[[], object]) -> None:
+        self.cache_lines_of_sleeper[seat] = {self.cache_line_of(address) for address in addresses}
+        for cache_line in self.cache_lines_of_sleeper[seat]:
+            self.sleepers.setdefault(cache_line, {})[seat] = on_loss
 
-    def rouse(self, line: int) -> None:
-        for on_loss in list(self.sleepers.get(line, {}).values()):
+    def rouse(self, cache_line: int) -> None:
+        for on_loss in list(self.sleepers.get(cache_line, {}).values()):
             on_loss()
 
     def wake(self, seat: int) -> None:
-        for line in self.lines_of_sleeper.pop(seat):
-            del self.sleepers[line][seat]
+        for cache_line in self.cache_lines_of_sleeper.pop(seat):
+            del self.sleepers[cache_line][seat]
         if self.is_idle[seat]:
             self.is_idle[seat] = False
             self.hitting.add(self.now + 1, seat)

@@ -21,8 +21,9 @@ cdef extern from * nogil:
     static inline __attribute__((always_inline)) void shm_switch(void **from, void *to) {
       register void **x0 __asm__("x0") = from;
       register void *x1 __asm__("x1") = to;
-      __asm__ volatile("adr x2, 1f; stp x2, x29, [sp, #-16]!; mov x3, sp; str x3, [x0];"
-                       "mov sp, x1; ldp x2, x29, [sp], #16; ret x2; 1:"
+      /* To Apple's assembler, a semicolon starts a comment. */
+      __asm__ volatile("adr x2, 1f\\n stp x2, x29, [sp, #-16]!\\n mov x3, sp\\n str x3, [x0]\\n"
+                       "mov sp, x1\\n ldp x2, x29, [sp], #16\\n ret x2\\n 1:"
                        : "+r"(x0), "+r"(x1) :
                        : "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14",
                          "x15", "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26",

@@ -1,4 +1,4 @@
-"""Stands in for fiber.pyx in an unbuilt checkout, where no protocol is compiled and so none needs it.
+"""The interpreted fallback of fiber.pyx, which it documents. Only a compiled protocol needs a fiber.
 
 A compiled protocol holds no Python object while it runs. So it can have a stack of a few kilobytes, switch
 away from it in a few instructions, and be dropped at any step, which a greenlet cannot.

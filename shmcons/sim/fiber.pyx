@@ -11,6 +11,11 @@ from shmcons.registers.port cimport shm_below
 from mmap import PAGESIZE
 
 cdef extern from "<sys/mman.h>":
+    """
+    #ifndef MADV_NOHUGEPAGE /* only Linux has it */
+    #define MADV_NOHUGEPAGE MADV_NORMAL
+    #endif
+    """
     enum: MADV_NOHUGEPAGE
 
 # A protocol needs under 2 KB. The rest is for a signal handler, or for raising an error. Below each stack

@@ -1,4 +1,4 @@
-"""The scheduler of Lemmas 1 and 16: it stops stores in mid-air."""
+"""The schedule `hold`, of Lemmas 1 and 16: it keeps stores pending, and lands them late."""
 
 from shmcons.protocols.binary.roles import CLOCK, WRITE_ONCE
 from shmcons.sim.scheduler import LOAD, WRITES, Scheduler

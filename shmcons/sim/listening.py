@@ -1,4 +1,4 @@
-"""A scheduler that is told of every event."""
+"""The base of schedulers that are told of every event in a run."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any

@@ -26,6 +26,7 @@ class Machine(Blind):
         self.model = model
         self.miss_cost = whole("miss_cost", miss_cost, 1, _MOST_MISS_COST)
         self.spread = whole("spread", spread, 0, _MOST_SPREAD)
+        self.staggers_arrivals = self.spread > 0
         self.parallel_reads = bool(whole("parallel_reads", parallel_reads, 0, 1))
         if model == STALL and self.miss_cost != MISS_COST:
             raise ValueError(f"the machine {STALL} has no caches, and so no miss_cost")

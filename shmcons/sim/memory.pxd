@@ -9,11 +9,11 @@ cdef class Memory:
     cdef object raw, on_landing
     cdef Port words
     cdef list buffers, buffered
-    cdef dict watchers
+    cdef dict on_write
 
+    cdef bint is_buffering(self, long seat) except -1
+    cdef long last_buffered(self, long seat) except -1
     cdef unsigned long load(self, long seat, long address) except? 0
-
-    @cython.locals(buffer=list)
     cdef int store(self, long seat, long address, unsigned long word) except -1
 
     cdef int write(self, long address, unsigned long word) except -1

@@ -2,7 +2,7 @@ cimport cython
 
 
 cdef class Picker:
-    cdef list runnable, kind
+    cdef list runnable, kind, newcomers
     cdef object random
     cdef bint sees_addresses
 
@@ -21,7 +21,7 @@ cdef class AtRandom(Picker):
 
 
 cdef class OneByOne(Picker):
-    cdef long current
+    cdef long current, latest
 
 
 cdef class LastWoken(Picker):

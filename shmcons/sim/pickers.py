@@ -1,4 +1,4 @@
-"""The choices of the schedules in schedules.py. They are compiled, and the simulator calls them through C."""
+"""The compiled part of each schedule in schedules.py: which seat steps next."""
 
 from shmcons.sim.scheduler import Scheduler
 
@@ -8,6 +8,8 @@ class Picker:
         view = scheduler.view
         self.runnable, self.kind, self.random = view.runnable, view.kind, view.random.random
         self.sees_addresses = False  # keeping them up to date takes time
+        self.newcomers: list[int] = []
+        """If it staggers arrivals: the seats that have arrived since the simulator last emptied this."""
 
     def pick(self) -> int:
         raise NotImplementedError
@@ -42,11 +44,14 @@ class AtRandom(Picker):
 class OneByOne(Picker):
     def __init__(self, scheduler: Scheduler) -> None:
         Picker.__init__(self, scheduler)
-        self.current = 0
+        self.current, self.latest = 0, -1
 
     def pick(self) -> int:
         if self.kind[self.current] is None:
             self.current = self.runnable[0]
+        if self.current > self.latest:
+            self.latest = self.current
+            self.newcomers.append(self.current)
         return self.current
 
 

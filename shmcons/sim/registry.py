@@ -11,6 +11,7 @@ from shmcons.sim.gates.freeze import Freeze
 from shmcons.sim.gates.gate import Gate
 from shmcons.sim.gates.gated import Gated
 from shmcons.sim.gates.plain import Pile, Split, Trap, Wave
+from shmcons.sim.gates.tournament import Ambush, Depose, Stampede
 from shmcons.sim.hold import Hold
 from shmcons.sim.machines import is_machine, parse_machine
 from shmcons.sim.scheduler import Scheduler
@@ -27,7 +28,8 @@ BASES: dict[str, type[Scheduler]] = {
 }
 """The schedules that can run behind gates."""
 GATES: dict[str, type[Gate]] = {
-    gate.__name__.lower(): gate for gate in (Trap, Pile, Split, Wave, Dawdle, Freeze, Balance, Echo)
+    gate.__name__.lower(): gate
+    for gate in (Trap, Pile, Split, Wave, Dawdle, Freeze, Balance, Echo, Depose, Ambush, Stampede)
 }
 _UNGATED: dict[str, type[Scheduler]] = {**BASES, "omniscient": Omniscient}
 VALUE_OBLIVIOUS = (*BASES, *GATES)
@@ -82,6 +84,14 @@ def make_scheduler(schedule: Any) -> tuple[str, Scheduler]:
         raise TypeError(f"a schedule must be a name, a shmcons.Scheduler or a shmcons.Gate, not {schedule!r}")
     name = name if isinstance(name, str) else type(schedule).__name__
     return name, Gated([schedule]) if isinstance(schedule, Gate) else schedule
+
+
+def users_classes(schedule: Any) -> list[Any]:
+    """The classes that a schedule names as module:Class; or the schedule itself, if it is not text."""
+    if not isinstance(schedule, str):
+        return [schedule]
+    names = (re.split("[@/]", part.removeprefix("./"))[0] for part in schedule.split("+"))
+    return [import_class(name) for name in names if ":" in name]
 
 
 def split_schedule(text: str) -> tuple[list[GateText], str | None]:

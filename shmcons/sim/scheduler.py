@@ -1,4 +1,4 @@
-"""What a scheduler is, and all that it may know."""
+"""The class that a scheduler extends, and the view of the run that it is given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

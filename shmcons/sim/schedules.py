@@ -8,6 +8,8 @@ class Blind(Scheduler):
     """It picks in C and sees no word. Unless its picker asks, it is not shown addresses either."""
 
     picks: type[Picker]
+    staggers_arrivals = False
+    """Whether its picker says when each process arrives. Otherwise all arrive at the start."""
 
     def start(self) -> None:
         self.picker = self.picks(self)
@@ -32,9 +34,10 @@ class Uniform(Blind):
 
 
 class Solo(Blind):
-    """One after another, each until it ends or blocks."""
+    """One after another, each until it ends or blocks. Only then does the next arrive."""
 
     picks = OneByOne
+    staggers_arrivals = True
 
 
 class Timesliced(Blind):

@@ -1,4 +1,4 @@
-"""One run's stacks serve the next. Faulting in new ones costs a short run a tenth of its time."""
+"""Keeps one run's fiber stacks for the next: faulting in new ones costs a short run a tenth of its time."""
 
 import sys
 from collections import deque
@@ -7,7 +7,8 @@ from contextlib import suppress
 from shmcons.sim.fiber import Stacks
 
 # CPython 3.14.0 takes any stack below the thread's own for an overflow, and aborts when a fiber raises.
-FIBERS_ARE_SAFE = sys.version_info[:3] != (3, 14, 0)
+# On macOS the switch of stacks has been compiled, but never run.
+FIBERS_ARE_SAFE = sys.version_info[:3] != (3, 14, 0) and sys.platform != "darwin"
 
 _MOST_KEPT = 1024  # 4 MB, and 132 MB of address space
 _spare: deque[Stacks] = deque(maxlen=1)

@@ -6,7 +6,7 @@ from shmcons.sim.memory cimport Memory
 @cython.final
 cdef class Waiter:
     cdef Memory memory
-    cdef long seat, patience, quiet_steps, next_lap_at
+    cdef long seat, first_lap_at, quiet_steps, next_lap_at
     cdef bint is_trying, is_in_lap, seems_to_spin
     cdef list steps
     cdef dict words

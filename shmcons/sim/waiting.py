@@ -1,4 +1,4 @@
-"""Finds out that a simulated process waits.
+"""Detects that a simulated process is busy-waiting.
 
 A *lap* is some steps that change nothing, and that the process would repeat until a word that they read
 changes. It is a failed try of `wait_until`, or one turn of a plain loop.
@@ -9,15 +9,15 @@ from shmcons.sim.spinning import Landmark
 
 # How many steps a process makes without changing anything before we look for a loop; and before even a loop
 # that counts is a wait, so that a scheduler which would pick it for ever lets the others move.
-PATIENCE = 64
+QUIET_STEPS = 64
 LONGEST_SPIN = 1 << 14
-PATIENCE_ON_A_MACHINE = 4  # there the wait for a miss is filled with hits, and each would be a step
+QUIET_STEPS_ON_A_MACHINE = 4  # there the wait for a miss is filled with hits, and each would be a step
 NEVER = 1 << 62
 
 
 class Waiter:
-    def __init__(self, memory: Memory, seat: int, patience: int) -> None:
-        self.memory, self.seat, self.patience = memory, seat, patience
+    def __init__(self, memory: Memory, seat: int, first_lap_at: int) -> None:
+        self.memory, self.seat, self.first_lap_at = memory, seat, first_lap_at
         self.is_trying = False
         """Whether it is inside `wait_until`."""
         self.is_in_lap = False
@@ -27,7 +27,7 @@ class Waiter:
         self.landmark: Landmark
         """Where a plain loop's lap began."""
         self.seems_to_spin = False
-        self.quiet_steps, self.next_lap_at = 0, patience
+        self.quiet_steps, self.next_lap_at = 0, first_lap_at
 
     def begin_lap(self) -> None:
         self.steps, self.words, self.is_in_lap = [], {}, True
@@ -42,7 +42,7 @@ class Waiter:
     def moved_on(self) -> None:
         """It has changed something, or learnt something, so its next steps may differ from its last."""
         self.is_in_lap = False
-        self.quiet_steps, self.next_lap_at = 0, self.patience
+        self.quiet_steps, self.next_lap_at = 0, self.first_lap_at
 
     def is_spinning(self, kind: str, address: int) -> bool:
         """Asked before each access: whether this one begins a plain loop's lap again.

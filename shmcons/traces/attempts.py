@@ -1,4 +1,4 @@
-"""Who is to take part in a run, and what became of each. Both drivers take and give these."""
+"""The input and the output of a real or simulated run: who is to take part, and what became of each."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -44,6 +44,8 @@ class Attempt(NamedTuple):
     """Its error says that it has reached a bound of its own."""
     stuck: bool = False
     """It was in a wait that nobody could end."""
+    arrived: int = 0
+    """Since when its first access was pending, however much later the scheduler let it enter."""
 
 
 class Timing(NamedTuple):
@@ -70,6 +72,8 @@ class Outcome(NamedTuple):
     """Why the schedule could not act on the protocol."""
     events: Sequence[Event] = ()
     timing: Timing | None = None
+    ticks: Sequence[int] = ()
+    """On a machine, if it is traced or saved: the tick at which each access ended, in order."""
 
 
 class Hung(BaseException):

@@ -1,8 +1,8 @@
 """Hotness, hot spot and contention cost, from a trace of real or simulated steps.
 
-An operation is pending from its process's previous step until it executes. Sort both moments by register
-and then by time: when the i-th operation executes, i have finished, so the number pending on its register
-is the number begun, less i. Each of the others among those pays one unit of contention cost for it.
+An access is pending from its process's previous step, or else from its arrival, until it executes. Sort both
+times by register and then by time: when the i-th access executes, i have finished, so the number pending on
+its register is the number begun, less i. Each of the others among those pays one unit of contention cost.
 """
 
 from collections.abc import Sequence
@@ -37,13 +37,13 @@ def decode(trace: Any) -> tuple[Counts, Counts, Counts]:
     return entries >> TIME_SHIFT, (entries >> ADDRESS_SHIFT) & ADDRESS_MASK, entries & 1
 
 
-def measure(traces: Sequence[Any], entered: Sequence[int], words: int) -> Contention:
-    """Each trace's times must rise strictly, from above the time that its process `entered`."""
+def measure(traces: Sequence[Any], arrivals: Sequence[int], words: int) -> Contention:
+    """Each trace's times must rise strictly, from above the time that its process arrived."""
     total = sum(memoryview(trace).nbytes for trace in traces) // 8
     begins, ends = np.empty(total, np.int64), np.empty(total, np.int64)
     stores = np.zeros(words, np.int64)
     filled = 0
-    for trace, start in zip(traces, entered, strict=True):
+    for trace, start in zip(traces, arrivals, strict=True):
         times, addresses, is_store = decode(trace)
         span = slice(filled, filled + len(times))
         ends[span] = addresses * TIME_LIMIT + times
@@ -51,8 +51,8 @@ def measure(traces: Sequence[Any], entered: Sequence[int], words: int) -> Conten
         np.add.at(stores, addresses[is_store == 1], 1)
         filled = span.stop
     accesses, hot_spots, cost = _queues(begins, ends, words)
-    for moments in begins, ends:  # again, as if all were on the first word of their line
-        moments &= ~((LINE_WORDS - 1) * TIME_LIMIT)
+    for keys in begins, ends:  # again, as if all were on the first word of their cache line
+        keys &= ~((LINE_WORDS - 1) * TIME_LIMIT)
     line_hot_spots = _queues(begins, ends, words)[1][::LINE_WORDS]
     return Contention(accesses - stores, stores, hot_spots, cost, line_hot_spots)
 
@@ -72,12 +72,15 @@ def _queues(begins: Counts, ends: Counts, words: int) -> tuple[Counts, Counts, i
     return accesses, hot_spots, cost
 
 
-def measure_simulated(traces: Sequence[Any], words: int) -> Contention:
-    """The same figures, several times sooner. A process's first step is pending only as it happens."""
+def measure_simulated(traces: Sequence[Any], arrivals: Sequence[int], words: int) -> Contention:
+    """The same figures, several times sooner."""
     steps, tallies = Port(np.empty(sum(map(len, traces)) // 8, np.int64)), np.zeros(4 * words, np.int64)
-    for trace in traces:
-        dense.scatter(trace, steps)
-    lines = np.zeros(2 * -(-words // LINE_WORDS), np.int64)
-    cost = dense.count(steps, Port(tallies), Port(lines))
+    firsts = [
+        arrival << TIME_SHIFT | dense.scatter(trace, steps) << ADDRESS_SHIFT
+        for trace, arrival in zip(traces, arrivals, strict=True)
+        if len(trace)
+    ]
+    cache_lines = np.zeros(2 * -(-words // LINE_WORDS), np.int64)
+    cost = dense.count(steps, Port(np.sort(np.array(firsts, np.int64))), Port(tallies), Port(cache_lines))
     loads, stores, hot_spots, _ = tallies.reshape(-1, 4).T
-    return Contention(loads, stores, hot_spots, cost, lines[::2])
+    return Contention(loads, stores, hot_spots, cost, cache_lines[::2])

@@ -4,15 +4,32 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from shmcons.algorithms.base import Judged, Standing
+from shmcons.algorithms.events import ENTER, RESPOND
+from shmcons.algorithms.holders import with_holders
+from shmcons.algorithms.misuse import misuse_in
+from shmcons.algorithms.predicates import Words
+from shmcons.algorithms.property_monitor import (
+    EXCEPTION,
+    NO_ACCESS,
+    NO_ENTRY,
+    NO_OPERATION,
+    PROPERTY,
+    Breach,
+    deadlock,
+)
+from shmcons.algorithms.reading import has_a_critical_section
 from shmcons.algorithms.setup import Setup
-from shmcons.algorithms.watch import EXCEPTION, PROPERTY, Breach, deadlock
 from shmcons.traces.attempts import Attempt, Outcome
 
 
 def find_breach(setup: Setup, outcome: Outcome) -> Breach | None:
-    """Raises IncompleteError if the history is too tangled to judge."""
-    attempts = outcome.attempts
-    if reason := setup.judge(final_standing(setup.procs, attempts, memoryview(outcome.memory).cast("Q"))):
+    """Raises IncompleteError if the history is too crowded to judge, and ValueError for a misuse."""
+    attempts, words = outcome.attempts, memoryview(outcome.memory).cast("Q")
+    for attempt in attempts:
+        if attempt.error and (misuse := misuse_in(attempt.error)):
+            raise ValueError(misuse)
+    memory = words if isinstance(setup.algorithm, Judged) else Words(len(words), words.__getitem__)
+    if reason := setup.judge(final_standing(setup.procs, attempts, memory)):
         return Breach(PROPERTY, reason)
     failed = next((each for each in attempts if each.error and not each.cut_off), None)
     if failed and not isinstance(
@@ -21,7 +38,22 @@ def find_breach(setup: Setup, outcome: Outcome) -> Breach | None:
         return Breach(EXCEPTION, f"seat {failed.seat} failed: {failed.error}")
     stuck = sorted(each.seat for each in attempts if each.stuck)
     is_deadlock = stuck and not any(each.error or each.hung for each in attempts)
-    return setup.watcher().judge(outcome.events) or (deadlock(stuck) if is_deadlock else None)
+    if (breach := setup.monitor().judge(outcome.events)) or not is_deadlock:
+        return breach
+    return with_holders(deadlock(stuck), (event[1:] for event in outcome.events))
+
+
+def find_idleness(setup: Setup, outcome: Outcome) -> str | None:
+    """Why a run that broke nothing has shown nothing either. After a fault, that may be the fault's doing."""
+    if isinstance(setup.algorithm, Judged) or any(each.fault for each in outcome.attempts):
+        return None
+    kinds = {event.kind for event in outcome.events}
+    if not any(each.steps for each in outcome.attempts):
+        return NO_ACCESS
+    if setup.algorithm.spec is not None:
+        return None if RESPOND in kinds else NO_OPERATION
+    is_tested = ENTER in kinds or setup.has("holds") or setup.has("invariant")
+    return NO_ENTRY if not is_tested and has_a_critical_section(setup.algorithm) else None
 
 
 def final_standing(procs: int, attempts: Sequence[Attempt], words: Sequence[int]) -> Standing:

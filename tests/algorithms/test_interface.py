@@ -11,7 +11,7 @@ from support import command, command_json, refusal
 
 import shmcons
 from shmcons import examples
-from shmcons.proofs.reduction import ValueAgreement
+from shmcons.harnesses.reduction import ValueAgreement
 
 DRIVERS = pytest.mark.parametrize("driver", [shmcons.simulate, shmcons.run])
 
@@ -51,14 +51,17 @@ class Pair(NamedTuple):
 
 
 @DRIVERS
+@pytest.mark.slow
 def test_results_come_back_as_the_callers_own_types(driver):
-    report = driver(protocol=algorithm(lambda port, seat: Pair(seat, "x" * 5000) if seat else True), procs=2)
+    mine = algorithm(lambda port, seat: Pair(seat, "x" * 5000) if seat else not port.load(0))
+    report = driver(protocol=mine, procs=2)
     assert report.results == [True, Pair(1, "x" * 5000)] and type(report.results[1]) is Pair
     assert report.results[0] is True
     assert json.loads(json.dumps(report.to_dict()))["results"] == [True, [1, "x" * 5000]]
 
 
 @DRIVERS
+@pytest.mark.slow
 def test_holds_sees_none_for_the_killed(driver):
     mine = algorithm(lambda port, seat: port.load(0) + 7, holds=lambda self, results: None not in results)
     assert driver(protocol=mine, procs=2).results == [7, 7]
@@ -73,6 +76,7 @@ def wait_for_each_other(port, seat):
 
 
 @DRIVERS
+@pytest.mark.slow
 def test_a_wait_that_nobody_ends_is_a_deadlock(driver):
     report = breach(driver, algorithm(wait_for_each_other))
     assert report.violation == "deadlock: seats 0 and 1 wait for ever"
@@ -83,10 +87,12 @@ def hand_over(port, seat):
 
 
 @DRIVERS
+@pytest.mark.slow
 def test_a_wait_gives_its_answer_and_is_not_a_hang(driver):
     assert driver(protocol=algorithm(hand_over, max_steps=1), procs=4).results == [None, 5, 5, 5]
 
 
+@pytest.mark.slow
 def test_a_stopped_process_is_resumed_for_those_who_wait():
     for seed in range(4):
         report = shmcons.run(protocol=examples.Bakery, procs=3, stop=2, resume=True, seed=seed)
@@ -101,6 +107,7 @@ def test_a_blocked_process_takes_no_steps():
     assert shmcons.simulate(protocol=algorithm(hand_over), procs=2, schedule=Backwards).work == 3
 
 
+@pytest.mark.slow
 def test_a_real_run_sees_two_in_a_critical_section():
     def intrude(port, seat):
         with port.critical():
@@ -111,6 +118,7 @@ def test_a_real_run_sees_two_in_a_critical_section():
 
 
 @DRIVERS
+@pytest.mark.slow
 def test_a_history_is_judged_and_reported(driver):
     class Forgetful(examples.MaxRegister):
         def write_max(self, port, seat, value):
@@ -129,6 +137,7 @@ def count_up(port, seat):
 
 
 @DRIVERS
+@pytest.mark.slow
 def test_atomics_give_the_old_word_modulo_2_to_the_64(driver):
     report = driver(protocol=algorithm(count_up, atomics=True), procs=8)
     assert sorted(first for first, _, _ in report.results) == [0, *range(2**64 - 7, 2**64)]
@@ -138,6 +147,7 @@ def test_atomics_give_the_old_word_modulo_2_to_the_64(driver):
     )
 
 
+@pytest.mark.slow
 def test_real_atomics_lose_no_update():
     def add(port, seat):
         for _ in range(20_000):
@@ -148,8 +158,8 @@ def test_real_atomics_lose_no_update():
 
 
 def test_atomics_need_asking_for():
-    found = shmcons.check(algorithm(count_up))
-    assert found.broken == "exception" and "atomics = True" in found.reason
+    with pytest.raises(TypeError, match="atomics = True"):
+        shmcons.check(algorithm(count_up))
 
 
 def test_an_atomic_drains_the_buffer():
@@ -172,6 +182,7 @@ def spin_lock(port, seat, releases=True):
         port.store(0, 0)
 
 
+@pytest.mark.slow
 def test_a_test_and_set_lock_starves_and_one_that_is_kept_deadlocks():
     assert [shmcons.check(algorithm(spin_lock, atomics=True), forever=each).broken for each in (0, 1)] == [
         None,
@@ -184,16 +195,6 @@ def test_a_test_and_set_lock_starves_and_one_that_is_kept_deadlocks():
         == breach(shmcons.run, kept).broken
         == "deadlock"
     )
-
-
-def test_a_loop_that_works_for_ever_is_a_deadlock_shown_as_a_lasso():
-    def churn(port, seat):
-        while True:
-            port.store(0, 1 - port.load(0))
-            port.checkpoint()
-
-    found = shmcons.check(algorithm(churn), procs=1)
-    assert found.broken == "deadlock" and "the steps repeat for ever" in str(found)
 
 
 def test_a_lock_that_gives_up_says_how_often():
@@ -228,6 +229,7 @@ class CountingPeterson(examples.Peterson):
         return tries
 
 
+@pytest.mark.slow
 def test_a_spin_that_counts_is_named_and_hides_no_violation():
     found = shmcons.check(CountingPeterson, max_steps=100)
     line = CountingPeterson.process.__code__.co_firstlineno + 3
@@ -277,6 +279,7 @@ def test_an_exception_is_a_counterexample_with_its_line():
     assert breach(shmcons.simulate, algorithm(fragile), schedule="lockstep").broken == "exception"
 
 
+@pytest.mark.slow
 def test_a_counterexample_is_saved_and_replayed(tmp_path):
     found = shmcons.check(examples.FastLock, forever=True)
     found.counterexample.save(tmp_path / "lasso")
@@ -288,11 +291,13 @@ def test_a_counterexample_is_saved_and_replayed(tmp_path):
     assert "repeat for ever" in shown and "locks.py:" in shown
 
 
+@pytest.mark.slow
 def test_check_takes_todays_protocols():
     assert shmcons.check("aspnes-herlihy", memory="sc").verdict == "holds"
-    assert "agreement is broken" in shmcons.check("faulty_protocols:Stubborn").reason
+    assert "agreement is broken" in shmcons.check("protocols.faulty_protocols:Stubborn").reason
 
 
+@pytest.mark.slow
 def test_a_class_from_a_prompt_works_in_every_tool():
     source = """
 import shmcons
@@ -311,6 +316,7 @@ print([(row["protocol"], row["work"]) for row in rows])
 
 @DRIVERS
 @pytest.mark.parametrize("protocol", ["conciliator", "aumann-bender"])
+@pytest.mark.slow
 def test_agreement_on_values_is_an_algorithm_too(driver, protocol):
     report = driver(protocol=partial(ValueAgreement, protocol=protocol), procs=5, restart=2, seed=4)
     assert len({reply.value for reply in report.results}) == 1
@@ -325,8 +331,8 @@ def test_agreement_on_values_is_an_algorithm_too(driver, protocol):
         (examples.Peterson(2, shmcons.Layout()), {}, TypeError, "not an instance"),
         (7, {}, TypeError, "a name or a class"),
         (algorithm(hand_over, survives="kill"), {}, ValueError, "survives"),
-        (algorithm(lambda port, seat: []), {}, shmcons.ViolationError, "hashable"),
-        (algorithm(lambda port, seat: port.wait_until(1)), {}, shmcons.ViolationError, "takes a function"),
+        (algorithm(lambda port, seat: []), {}, ValueError, "hashable"),
+        (algorithm(lambda port, seat: port.wait_until(1)), {}, ValueError, "takes a function"),
         (algorithm(hand_over, holds=lambda self, got: 1 / 0), {}, ValueError, r"holds failed.*line \d"),
     ],
 )
@@ -335,6 +341,7 @@ def test_bad_input_names_its_cause(protocol, options, error, cause):
         shmcons.simulate(protocol=protocol, **options)
 
 
+@pytest.mark.slow
 def test_the_commands_take_an_algorithm():
     assert "Peterson held: 2 of 2" in command("--protocol", "shmcons.examples:Peterson").stdout
     shown = command_json(

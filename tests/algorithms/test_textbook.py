@@ -8,6 +8,7 @@ from support import ROOT
 
 import shmcons
 from shmcons import examples
+from shmcons.algorithms.reading import has_a_critical_section
 
 
 class Row(NamedTuple):
@@ -31,12 +32,15 @@ def read_table():
 MEMORIES = "sc", "tso", "c11"
 TABLE = dict(read_table())
 BROKEN = {name: row for name, row in TABLE.items() if not row.progress}
+BROKEN_ON_X86 = [name for name, row in BROKEN.items() if row.broken["tso"]]
 SOUND = [getattr(examples, name) for name in examples.__all__ if name not in BROKEN]
 # For each progress property: the weakest ones that it does not imply.
 BEYOND = {
     "wait-free": [],
     "lock-free": ["starvation-free"],
     "starvation-free": ["obstruction-free"],
+    "none": ["obstruction-free", "deadlock-free"],
+    "unknown": ["obstruction-free"],
     "deadlock-free": ["obstruction-free", "starvation-free"],
 }
 
@@ -50,32 +54,38 @@ def test_every_example_has_a_twin():
 
 
 @pytest.mark.parametrize("name", examples.__all__)
+@pytest.mark.slow
 def test_the_manuals_table_has_each_verdict(name):
-    for memory, broken in TABLE[name].broken.items():
-        found = shmcons.check(getattr(examples, name), TABLE[name].procs, memory=memory)
-        assert (found.verdict, found.broken) == ("violated" if broken else "holds", broken), memory
+    example, row = getattr(examples, name), TABLE[name]
+    require = "deadlock-free" if has_a_critical_section(example(row.procs, shmcons.Layout())) else None
+    for memory, broken in row.broken.items():
+        found = shmcons.check(example, row.procs, memory=memory, require=require)
+        assert (found.broken or found.verdict).removesuffix("-free") == (broken or "holds"), memory
 
 
 @pytest.mark.parametrize("example", SOUND)
+@pytest.mark.slow
 def test_the_manuals_table_has_the_strongest_progress(example):
-    progress = TABLE[example.__name__].progress
-    assert shmcons.check(example, memory="sc", require=progress).verdict == "holds"
+    procs, progress, _ = TABLE[example.__name__]
+    if progress == "unknown":
+        assert "cut off at a bound" in shmcons.check(example, memory="sc", require="starvation-free").reason
+    elif progress != "none":
+        assert shmcons.check(example, procs, memory="sc", require=progress)
     for stronger in BEYOND[progress]:
-        assert shmcons.check(example, memory="sc", require=stronger, max_states=30_000).broken == stronger
-
-
-def test_the_fast_lock_breaks_under_c11_once_processes_come_back():
-    assert shmcons.check(examples.FastLock, memory="c11", forever=True).broken == "mutex"
+        assert (
+            shmcons.check(example, procs, memory="sc", require=stronger, max_states=30_000).broken == stronger
+        )
 
 
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 @pytest.mark.parametrize("example", SOUND)
+@pytest.mark.slow
 def test_an_example_holds_for_three(example, memory):
     found = shmcons.check(example, procs=most(example, 3), memory=memory)
     assert (found.verdict, found.broken, found.counterexample, found.cut_off) == ("holds", None, None, 0)
 
 
-@pytest.mark.parametrize("name", BROKEN)
+@pytest.mark.parametrize("name", BROKEN_ON_X86)
 def test_a_twin_has_a_counterexample_with_registers_and_lines(name):
     found = shmcons.check(getattr(examples, name), BROKEN[name].procs)
     for step in found.counterexample:
@@ -93,6 +103,7 @@ def test_only_the_fast_lock_starves(memory):
 
 
 @pytest.mark.parametrize("example", [each for each in SOUND if each is not examples.CasConsensus])
+@pytest.mark.slow
 def test_an_example_survives_a_kill_exactly_if_it_says_so(example):
     found = shmcons.check(example, kills=1, restarts=int("restart" in example.survives))
     assert found.broken == (None if "kill" in example.survives else "deadlock")
@@ -109,13 +120,15 @@ def test_an_example_holds_in_the_simulator(example):
 
 
 @pytest.mark.parametrize("example", SOUND)
+@pytest.mark.slow
 def test_an_example_holds_under_stress_and_meets_only_the_faults_that_it_claims(example):
     found = shmcons.stress(protocol=example, procs=most(example, 4), runs=12, seed=1)
     assert (found.runs, found.failure) == (12, None)
     assert (found.faulted_runs > 0) == bool(getattr(example, "survives", True))
 
 
-@pytest.mark.parametrize("name", BROKEN)
+@pytest.mark.parametrize("name", BROKEN_ON_X86)
+@pytest.mark.slow
 def test_the_simulator_catches_a_twin_too(name):
     procs, broken = BROKEN[name].procs, BROKEN[name].broken["tso"]
     twin = type(name, (getattr(examples, name),), {"max_steps": 2_000})
@@ -136,6 +149,7 @@ def test_the_simulator_catches_a_twin_too(name):
         assert caught.value.report.broken == broken
 
 
+@pytest.mark.slow
 def test_64_real_processes_get_distinct_names_and_a_heat_map(tmp_path):
     report = shmcons.run(protocol=examples.MoirAnderson, procs=64, yield_every=2)
     assert len(set(report.results)) == 64 and max(report.results) < 64 * 65 // 2

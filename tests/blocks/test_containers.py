@@ -24,6 +24,7 @@ def with_shared_memory(size, source):
     return unshared("--mount", "sh", "-c", script, "sh", sys.executable, "-c", source)
 
 
+@pytest.mark.slow
 def test_3000_finished_once_names_fit_dockers_64_mb():
     source = """if True:
         import shmcons
@@ -34,6 +35,24 @@ def test_3000_finished_once_names_fit_dockers_64_mb():
     assert with_shared_memory("64m", source) == "3000\n"
 
 
+@pytest.mark.slow
+def test_a_folder_that_a_killed_process_has_filled_with_leases_is_swept():
+    source = """if True:
+        import contextlib, os, shmcons
+        from shmcons.handles.lease import spec
+        spec.sweep_if_due = lambda _: None
+        if os.fork() == 0:
+            with contextlib.suppress(shmcons.NoRoomError):
+                for key in range(1000):
+                    shmcons.Lease(f"key {key}").acquire()
+            os._exit(key < 10)
+        with shmcons.Lease(str(os.wait()[1])):
+            print(*shmcons.names())
+    """
+    assert with_shared_memory("256k", source) == "0\n"
+
+
+@pytest.mark.slow
 def test_a_full_dev_shm_stops_a_once_before_its_function_and_never_after():
     source = """if True:
         import contextlib, os, shmcons
@@ -52,6 +71,7 @@ def test_a_full_dev_shm_stops_a_once_before_its_function_and_never_after():
     assert with_shared_memory("1m", source) == "True\nTrue\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words", [["--procs", "2"], ["timeliness", "--procs", "2", "--seconds", "0.1"]], ids=str
 )

@@ -8,7 +8,7 @@ import resource
 from contextlib import suppress
 
 import pytest
-from agreement_support import Child, close_shortcut, file_of, fresh_name, fresh_names
+from handles.agreement_support import Child, close_shortcut, file_of, fresh_name, fresh_names
 
 from shmcons import Agreement, Consensus, Error, Monitor, decide
 from shmcons.blocks.named import open_named
@@ -72,6 +72,7 @@ def look(block):
         json.dumps(document(describe(block)), allow_nan=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", BUILT_IN)
 @pytest.mark.parametrize("state", ["contested", "half made", "decided"])
 def test_an_agreement(name, protocol, state):
@@ -97,6 +98,7 @@ def test_an_agreement(name, protocol, state):
     assert survives(damages(words, spans(outer) + spans(plan.binary.regions, origin), protocol), use) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", BUILT_IN)
 @pytest.mark.parametrize("used", [False, True])
 def test_a_consensus_in_a_buffer_that_is_not_zeroed(protocol, used):
@@ -122,6 +124,7 @@ def test_a_consensus_in_a_buffer_that_is_not_zeroed(protocol, used):
     survives(noise(), use)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"lazy": True}, {"gamma": 600}], ids=str)
 @pytest.mark.parametrize("joins", ["before the damage", "after it"])
 def test_a_monitor(name, options, joins):

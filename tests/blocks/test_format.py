@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from agreement_support import file_of, fresh_name
+from handles.agreement_support import file_of, fresh_name
 from support import ROOT
 
 from shmcons import Agreement, decide

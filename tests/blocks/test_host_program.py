@@ -13,15 +13,13 @@ import tempfile
 from contextlib import suppress
 
 import pytest
-from agreement_support import PACKAGE, Child, before_line, close_shortcut, file_of, fresh_name, python
+from handles.agreement_support import PACKAGE, Child, before_line, close_shortcut, file_of, fresh_name, python
 from support import copy_unbuilt, needs_gil
 
 from shmcons import Agreement, BlockError, Consensus, Error, Monitor, SeatError, decide
-from shmcons.blocks.block import attach
 from shmcons.blocks.named import open_named
-from shmcons.blocks.owned import create_nameless
 from shmcons.blocks.seats import Claim, is_held
-from shmcons.registers.port import ENGINE, Port
+from shmcons.registers.port import ENGINE
 
 name = pytest.fixture(fresh_name)
 compiled = pytest.mark.skipif(ENGINE != "compiled", reason="a handler can run inside interpreted clean-up")
@@ -110,6 +108,7 @@ def test_a_seat_outlasts_its_descriptor(name):
     assert Child(hold).result() == (True, False, True)
 
 
+@pytest.mark.slow
 def test_descriptors_taken_over_at_any_line_are_neither_written_nor_closed(name):
     def attempt(line):
         file_of(name).unlink(missing_ok=True)
@@ -137,6 +136,7 @@ def test_no_block_or_seat_sits_on_a_closed_standard_stream(name):
     assert Child(without_streams).result() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("contested", [False, True])
 def test_a_child_forked_at_any_line_agrees_or_is_refused(name, contested):
     def attempt(line):
@@ -184,6 +184,7 @@ def test_a_port_is_dead_without_its_seat(name):
         Claim(open_named(name)).port.store(0, 7)
 
 
+@pytest.mark.slow
 def test_a_handler_may_call_the_handle_again_at_any_line(name):
     def attempt(line):
         file_of(name).unlink(missing_ok=True)
@@ -198,6 +199,7 @@ def test_a_handler_may_call_the_handle_again_at_any_line(name):
     assert set(lines_of(attempt)) == {"inner", "outer"}
 
 
+@pytest.mark.slow
 @compiled
 def test_every_real_interrupt_reaches_the_caller_and_leaves_no_seat(name):
     def call_until_interrupted(consensus, delay, ignored):
@@ -222,6 +224,7 @@ def test_every_real_interrupt_reaches_the_caller_and_leaves_no_seat(name):
     assert Child(interrupted).result() == (0, 0)
 
 
+@pytest.mark.slow
 def test_a_handlers_own_oserror_is_not_mistaken_for_the_kernels(name):
     def time_out():
         raise TimeoutError("the program's alarm")
@@ -275,13 +278,6 @@ def test_a_consensus_writes_to_no_descriptor_that_a_daemon_has_reused():
     assert python(source) == "1 {0}\n"
 
 
-def test_a_nameless_block_has_no_file_and_its_creators_children_attach_it():
-    block = create_nameless({"kind": "run"}, 1)
-    assert os.stat(block.path).st_nlink == 0
-    Child(lambda: Port(attach(block.path).registers).store(0, 7)).result()
-    assert Port(block.registers).load(0) == 7
-
-
 def test_handles_work_with_more_than_1024_descriptors_open(name):
     def crowded():
         resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))
@@ -313,6 +309,7 @@ def test_a_32_bit_python_is_refused(monkeypatch):
         interpreted["check_machine"]()
 
 
+@pytest.mark.slow
 @needs_gil
 def test_the_interpreted_engine_keeps_the_same_promises(tmp_path):
     copy_unbuilt(tmp_path)

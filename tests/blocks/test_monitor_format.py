@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from agreement_support import file_of, fresh_name
+from handles.agreement_support import file_of, fresh_name
 
 from shmcons import BlockError, Monitor
 from shmcons.blocks.named import open_named

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from agreement_support import Child, file_of, fresh_name, fresh_names, python, resources, together
+from handles.agreement_support import Child, file_of, fresh_name, fresh_names, python, resources, together
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +34,7 @@ def refusal(name):
 
 
 @given(st.sets(st.text(st.characters(exclude_categories=()), min_size=1), min_size=2))
+@pytest.mark.slow
 def test_different_names_have_different_files_in_dev_shm(names):
     files = {file_of(name) for name in names}
     assert len(files) == len(names)
@@ -61,6 +62,7 @@ def test_a_block_is_private_and_all_its_pages_are_reserved(name, umask):
     assert 512 * status.st_blocks >= status.st_size
 
 
+@pytest.mark.slow
 def test_racing_creators_get_one_block(name):
     def create():
         return open_named(name, lambda: ({"kind": "test"}, 10_000)).header.id
@@ -91,6 +93,7 @@ def test_an_extended_block_is_refused(name):
     assert "extended" in refusal(name)
 
 
+@pytest.mark.slow
 def test_any_flipped_bit_of_the_header_is_noticed(name):
     decide(name, 1, **SMALL)
     whole, header = file_of(name).read_bytes(), open_named(name).header

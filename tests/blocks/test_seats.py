@@ -3,7 +3,7 @@ import os
 import signal
 
 import pytest
-from agreement_support import Child, file_of, fresh_name, resources
+from handles.agreement_support import Child, file_of, fresh_name, resources
 
 from shmcons.blocks.named import open_named
 from shmcons.blocks.seats import Claim, is_held

@@ -1,10 +1,11 @@
 """shmcons.explore, beside a naive machine that takes no shortcut."""
 
 import itertools
+import logging
 import math
 
 import pytest
-from checker_support import by_history_alone
+from checker.checker_support import by_history_alone
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -106,18 +107,19 @@ def play(trace, procs):
 
 
 @given(listings, memories, st.integers(0, 1), st.integers(0, 1))
+@pytest.mark.slow
 def test_outcomes_are_those_of_a_naive_machine(listings, memory, kills, restarts):
     found = shmcons.explore(map(program, listings), WORDS, memory, kills=kills, restarts=restarts)
     assert found.complete
     assert found.outcomes == naive_outcomes(listings, memory, kills, restarts)
 
 
-def search_blindly(listings, memory, is_folded, restarts=0):
+def search_blindly(listings, memory, is_minimised, restarts=0):
     """As for compiled code, which is known only by its history. Gives the outcomes, and how many states."""
     outcomes = set()
 
     class Listed(Judged):
-        folded = is_folded
+        minimised = is_minimised
 
         def __init__(self, procs, layout):
             layout.add("X", WORDS)
@@ -134,21 +136,23 @@ def search_blindly(listings, memory, is_folded, restarts=0):
 
 
 @given(listings, memories, st.integers(0, 1))
+@pytest.mark.slow
 def test_folding_changes_no_outcome(listings, memory, restarts):
     outcomes, _ = search_blindly(listings, memory, True, restarts)
     assert outcomes == naive_outcomes(listings, memory, restarts=restarts)
 
 
 def test_folding_merges_histories_that_are_forgotten():
-    def states(folded):
+    def states(minimised):
         listing = [("store", 0, 1), ("store", 0, 2)], [("load", 0, 0)] * 6
-        return search_blindly(listing, "sc", folded)[1]
+        return search_blindly(listing, "sc", minimised)[1]
 
     # The reader remembers only whether it has seen a store. By the writer's place: its places, and its ends.
-    assert states(folded=True) == (6 + 1) + (11 + 2) + (11 + 3) < states(folded=False)
+    assert states(minimised=True) == (6 + 1) + (11 + 2) + (11 + 3) < states(minimised=False)
 
 
 @given(listings, memories, st.integers(0, 1), st.data())
+@pytest.mark.slow
 def test_a_trace_is_a_run_that_ends_where_the_invariant_fails(listings, memory, restarts, data):
     target = data.draw(st.sampled_from(sorted(naive_outcomes(listings, memory, restarts=restarts))))
     found = shmcons.explore(
@@ -288,8 +292,11 @@ def test_what_a_program_raises_in_some_run_is_raised():
 
 def test_a_program_with_hidden_state_is_refused():
     counter = itertools.count()
-    with pytest.raises(ValueError, match="not deterministic"):
+    with pytest.raises(ValueError, match="changes counter"):
         shmcons.explore([lambda port: next(counter)])
+    kept = logging.getLogger("kept")  # a logger may change, and so it can hide a count
+    with pytest.raises(ValueError, match="not deterministic"):
+        shmcons.explore([lambda port: kept.setLevel(kept.level + 1) or kept.level])
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ def make(lines, allowed, fenced=()):
 
 
 @pytest.mark.parametrize(("memory", "programs"), [("tso", 10), ("c11", 4)])
+@pytest.mark.slow
 def test_the_fences_mend_it_and_no_fewer_do(memory, programs):
     sizes = set()
     for seed in range(programs):
@@ -94,6 +95,7 @@ def test_a_fence_cannot_go_within_a_line():
     assert found.fences is None and "a line of its own" in found.reason
 
 
+@pytest.mark.slow
 def test_the_command_finds_them():
     arguments = "check", "--protocol", "shmcons.examples:PetersonWithoutFence", "--fences"
     (fence,) = command_json(*arguments, status=1)["fences"]

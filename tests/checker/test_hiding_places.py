@@ -2,23 +2,18 @@
 
 import collections
 import contextlib
-import contextvars
 import dataclasses
 import functools
 import io
 import itertools
 import logging
 import operator
-import random
-import threading
 import time
 
 import numpy as np
 import pytest
 
 import shmcons
-
-LOCAL, VARIABLE = threading.local(), contextvars.ContextVar("word")
 
 
 @dataclasses.dataclass
@@ -44,9 +39,80 @@ def caught(word):
         return error
 
 
-def in_a_global(word):
-    global HIDDEN
-    HIDDEN = word
+def popped(word):
+    free = {0, 1, 2}
+    if word:
+        free.add(free.pop())
+    return free
+
+
+def once_large(word):
+    members = set(range(20 * word))
+    for each in range(20):
+        members.discard(each)
+    return members
+
+
+def suppressing(word):
+    error = KeyError()
+    error.__suppress_context__ = bool(word)
+    return error
+
+
+def raised(word):
+    try:
+        if word:
+            raise KeyError
+        raise KeyError
+    except KeyError as error:
+        return error
+
+
+def named(word):
+    def function():
+        pass
+
+    function.__name__ = str(word)
+    return function
+
+
+def primed(word):
+    function = functools.cache(abs)
+    for _ in range(1 + word):
+        function(0)
+    return function
+
+
+def locked(word):
+    array = np.zeros(1)
+    array.flags.writeable = bool(word)
+    return array
+
+
+def overtaken(word):
+    items = collections.deque([0])
+    iterator = iter(items)
+    if word:
+        items.append(items.pop())
+    return iterator
+
+
+def is_broken(iterator):
+    try:
+        return next(iterator)
+    except RuntimeError:
+        return True
+
+
+def equal_tuples(word):
+    first = (*range(2),)
+    return first, first if word else (*range(2),)
+
+
+def advanced(iterator, steps):
+    for _ in range(steps):
+        next(iterator)
+    return iterator
 
 
 # How to hide a word, and how to find it in what that gave.
@@ -62,12 +128,19 @@ HIDING_PLACES = {
     "a partial": (lambda word: functools.partial(operator.add, word), lambda held: held(0)),
     "an exception": (caught, lambda held: held.args),
     "a stream": (lambda word: io.StringIO(str(word)), lambda held: held.read()),
-    "a generator of numbers": (random.Random, lambda held: held.random()),
-    "a global": (in_a_global, lambda _: HIDDEN),
-    "a thread's own": (lambda word: setattr(LOCAL, "word", word), lambda _: LOCAL.word),
-    "a context": (lambda word: VARIABLE.set(word) and None, lambda _: VARIABLE.get()),
-    "random": (lambda word: random.seed(word), lambda _: random.random()),
-    "numpy.random": (lambda word: np.random.seed(word), lambda _: np.random.random()),
+    "where a set pops": (popped, set.pop),
+    "the size of a set's table": (once_large, lambda held: held.update([8, 1]) or tuple(held)),
+    "an exception's name": (lambda word: NameError(name=str(word)), lambda held: held.name),
+    "a suppressed context": (suppressing, lambda held: held.__suppress_context__),
+    "an exception's line": (raised, lambda held: held.__traceback__.tb_lineno),
+    "a function's name": (named, lambda held: held.__name__),
+    "a property's role": (lambda word: property(*[None] * word, abs), lambda held: held.fget is None),
+    "a private cache": (primed, lambda held: held.cache_info().hits),
+    "an array's flag": (locked, lambda held: held.flags.writeable),
+    "a deque that was changed": (overtaken, is_broken),
+    "which tuple": (equal_tuples, lambda held: held[0] is held[1]),
+    "an iterator's place": (lambda word: advanced(iter([0, 0]), word), lambda held: len(list(held))),
+    "a new generator's items": (lambda word: (each for each in [word]), next),
 }
 
 
@@ -111,7 +184,8 @@ TESTS = {
     "map": lambda port: sum(map(port.load, range(2))),
     "a property": lambda port: Flag(port).word,
     "__bool__": Flag,
-    "a sleep": lambda port: time.sleep(0) or port.load(0),
+    "a set": lambda port: sum(port.load(address) for address in {0, 1}),
+    "a sleep": lambda port: time.sleep(60) or port.load(0),
     "a log": lambda port: logging.getLogger("spin").debug("again") or port.load(0),
 }
 

@@ -8,7 +8,7 @@ from itertools import product
 from random import Random
 
 import pytest
-from coins import Coin, Walk
+from checker.coins import Coin, Walk
 from support import ROOT, command, command_json, refusal
 
 import shmcons
@@ -55,6 +55,7 @@ def assert_attains(protocol, found, event, runs=300):
 
 
 @pytest.mark.parametrize("adversary", ADVERSARIES)
+@pytest.mark.slow
 def test_the_scheduler_attains_the_least(adversary):
     assert_attains(Coin, shmcons.odds(Coin, adversary=adversary), agree, 2000)
 
@@ -132,6 +133,7 @@ def naive_odds(listings, sees_values, best, counts_steps=False):
     )
 
 
+@pytest.mark.slow
 def test_random_programs_agree_with_a_naive_solver_and_with_simulation():
     differ = 0
     for seed in range(40):
@@ -175,6 +177,7 @@ def test_a_slow_leak_does_not_pass_for_convergence():
     assert (found.least, found.most_steps) == (Fraction(1, 3), 99_999)
 
 
+@pytest.mark.slow
 def test_the_shared_walk_meets_the_bound_of_aspnes_and_herlihy():
     found = shmcons.odds(Walk, event=all)
     assert found.least == Fraction(49, 128) >= Fraction(1, 4)  # their bound is (K - 1) / 2K, and K is 2
@@ -182,6 +185,7 @@ def test_the_shared_walk_meets_the_bound_of_aspnes_and_herlihy():
 
 
 @pytest.mark.parametrize("adversary", ADVERSARIES)
+@pytest.mark.slow
 def test_a_private_loop_is_hidden_and_takes_no_steps(adversary):
     def body(port, seat):
         while (draw := port.below(4)) == 3:
@@ -247,8 +251,12 @@ def test_the_scheduler_refuses_another_run(options):
         shmcons.simulate(protocol=Coin, schedule=shmcons.odds(Coin).scheduler, **options)
 
 
+@pytest.mark.slow
 def test_the_command_takes_holds_as_its_event():
-    arguments, home = ("odds", "--protocol", "coins:Coin", "--adversary", "Value_Oblivious"), ROOT / "tests"
+    arguments, home = (
+        ("odds", "--protocol", "checker.coins:Coin", "--adversary", "Value_Oblivious"),
+        ROOT / "tests",
+    )
     found = command_json(*arguments, cwd=home)
     assert (found["least"], found["exact"]["least"], found["verdict"]) == (0.75, "3/4", "complete")
     assert "3/4 = 0.75" in command(*arguments, cwd=home).stdout

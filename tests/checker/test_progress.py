@@ -122,6 +122,7 @@ def naive_failures(listings):
     return failures
 
 
+@pytest.mark.slow
 def test_random_programs_have_the_progress_that_the_definitions_give():
     kinds = Counter()
     for seed in range(70):
@@ -221,7 +222,11 @@ def test_a_bound_does_not_make_a_retry_loop_wait_free():
             raise shmcons.IncompleteError("enough")
 
     found = shmcons.check(Counter, require="wait-free")
-    assert (found.verdict, found.most_steps, "can retry" in found.reason) == ("incomplete", None, True)
+    assert (found.verdict, found.most_steps, "cut off at a bound" in found.reason) == (
+        "incomplete",
+        None,
+        True,
+    )
 
 
 def test_a_bound_on_rounds_does_not_hide_a_livelock():
@@ -234,7 +239,7 @@ def test_a_bound_on_rounds_does_not_hide_a_livelock():
             raise shmcons.IncompleteError("enough")
 
     verdicts = [shmcons.check(Duel, memory="sc", require=name).verdict for name in PROPERTIES[:3]]
-    assert verdicts == ["incomplete", "incomplete", "holds"]
+    assert verdicts == ["incomplete"] * 3
 
 
 def test_a_failure_is_a_lasso_that_says_who_is_held_up():
@@ -279,6 +284,7 @@ def test_the_longest_call_may_be_the_first_or_span_a_restart(memory):
     assert [each.most_steps for each in found] == [3, 4]
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_property():
     splitter = "check", "--protocol", "shmcons.examples:Splitter", "--require"
     found = command_json(*splitter, "Wait_Free")

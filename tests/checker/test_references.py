@@ -7,8 +7,8 @@ from random import Random
 import pytest
 
 import shmcons
+from shmcons.algorithms.canonical import CanonicalKey
 from shmcons.algorithms.events import INVOKE, RESPOND, Event, Operation
-from shmcons.algorithms.frozen import Frozen
 from shmcons.algorithms.linearizability import find_misfit
 from shmcons.algorithms.spec import Spec
 
@@ -129,15 +129,16 @@ def is_linearizable(history):
 
 def as_events(history):
     return [
-        Event(0, seat, RESPOND, Frozen(event[1]))
+        Event(0, seat, RESPOND, CanonicalKey(event[1]))
         if event[0] == "return"
-        else Event(0, seat, INVOKE, Operation(event[0], Frozen(event[1:])))
+        else Event(0, seat, INVOKE, Operation(event[0], CanonicalKey(event[1:])))
         for seat, event in history
     ]
 
 
 @pytest.mark.parametrize("kills", [0, 1])
 @pytest.mark.parametrize("memory", ["sc", "tso"])
+@pytest.mark.slow
 def test_linearizability_agrees_with_the_definition(memory, kills):
     verdicts = Counter()
     for seed in range(30):
@@ -167,14 +168,14 @@ def as_loops(listings):
             layout.add("X", 2)
 
         def process(self, port, seat):
-            for line, (kind, at, word) in enumerate(listings[seat]):
+            for kind, at, word in listings[seat]:
                 if kind == "store":
                     port.store(at, word)
                 elif kind == "wait":
                     port.wait_until(lambda at=at, word=word: port.load(at) == word)
                 elif kind == "spin":
                     while port.load(at) != word:
-                        port.checkpoint(line)
+                        port.checkpoint()
                 else:
                     port.fence()
 
@@ -211,6 +212,12 @@ def can_reach(edges, targets):
     return reaching
 
 
+def states_of_progress(edges, seat):
+    return [
+        state for state, out in edges.items() if not out or any(lap and who[0] == seat for who, _, lap in out)
+    ]
+
+
 def naive_starves(edges, seat):
     """Emerson and Lei's fixed point: keep the states from which every duty can be met again and again."""
     kept = set(edges)
@@ -235,13 +242,14 @@ def naive_starves(edges, seat):
 
 @pytest.mark.parametrize("forever", [False, True])
 @pytest.mark.parametrize("memory", ["sc", "tso"])
+@pytest.mark.slow
 def test_deadlock_and_starvation_agree_with_a_fixed_point(memory, forever):
     verdicts = Counter()
-    for seed in range(150):
+    for seed in range(200):
         listings = [draw_loop(Random(f"{seed} {seat}")) for seat in range(2)]
         edges = naive_edges(listings, memory == "tso", forever)
-        progress = [state for state in edges if not edges[state] or any(edge[2] for edge in edges[state])]
-        expected = None if can_reach(edges, progress) == set(edges) else "deadlock"
+        can_get_on = [can_reach(edges, states_of_progress(edges, seat)) == set(edges) for seat in range(2)]
+        expected = None if all(can_get_on) else "deadlock"
         if forever and not expected and any(naive_starves(edges, seat) for seat in range(2)):
             expected = "starvation"
         found = shmcons.check(as_loops(listings), memory=memory, forever=forever)

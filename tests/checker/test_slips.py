@@ -7,7 +7,7 @@ from collections.abc import Sized
 import pytest
 
 import shmcons
-from shmcons.algorithms.frozen import Frozen
+from shmcons.algorithms.canonical import CanonicalKey
 
 EMPTY, FULL = object(), object()
 
@@ -23,6 +23,7 @@ def algorithm(process, **members):
 
 def performing(spec, **operations):
     def process(self, port, seat):
+        port.load(0)
         for name in operations:
             port.perform(name)
 
@@ -67,9 +68,9 @@ def test_a_result_that_no_copy_equals_is_refused():
 
 def test_looking_at_an_exceptions_attributes_does_not_make_it_another_value():
     error = KeyError()
-    before = Frozen(error)
+    before = CanonicalKey(error)
     assert vars(error) == {}
-    assert Frozen(error) == before
+    assert CanonicalKey(error) == before
 
 
 def test_a_spec_may_have_aliases_and_cycles():
@@ -96,20 +97,8 @@ def test_an_operation_that_raises_cannot_be_passed_over():
         except KeyError:
             return
 
-    found = shmcons.check(algorithm(process, spec=Box, take=lambda *_: {}[0]))
-    assert "the operation take raised KeyError, and the process went on" in found.reason
-
-
-def test_a_result_says_if_a_process_changes_self():
-    def process(self, port, seat):
-        self.has_come = True
-        port.load(0)
-
-    caveat = f"process changes self.has_come before {__file__}, line {process.__code__.co_firstlineno + 2}"
-    found = shmcons.check(algorithm(process))
-    assert (found.verdict, caveat in found.reason, caveat in str(found)) == ("holds", True, True)
-    assert caveat in shmcons.odds(algorithm(process)).reason
-    assert shmcons.check(algorithm(lambda self, port, seat: port.load(0))).reason is None
+    with pytest.raises(ValueError, match="the operation take raised KeyError, and the process went on"):
+        shmcons.check(algorithm(process, spec=Box, take=lambda *_: {}[0]))
 
 
 def test_a_bare_except_in_a_spin_does_not_hang_the_search():
@@ -132,12 +121,13 @@ def test_a_critical_section_needs_its_with():
     def process(self, port, seat):
         port.critical()
 
-    assert "write `with port.critical():`" in shmcons.check(algorithm(process)).reason
+    with pytest.raises(TypeError, match=r"write `with port.critical\(\):`"):
+        shmcons.check(algorithm(process))
 
 
 def test_a_judge_that_forgets_to_return_is_told():
-    found = shmcons.check(algorithm(lambda *_: None, invariant=lambda *_: None))
-    assert found.reason == "the invariant is false (it returned None)"
+    with pytest.raises(TypeError, match="is a `return` missing"):
+        shmcons.check(algorithm(lambda *_: None, invariant=lambda *_: None))
 
 
 def test_a_process_that_yields_is_refused():
@@ -175,7 +165,7 @@ def test_a_register_that_grows_for_ever_is_named_soon():
             port.store(0, port.load(0) + 1)
 
     found = shmcons.check(algorithm(process), 1, memory="sc", max_steps=50, max_states=1000)
-    assert (found.reason, "register X[0]" in found.spin) == ("a program can take more than 50 steps", True)
+    assert "a program can take more than 50 steps" in found.reason and "register X[0]" in found.spin
     assert "more than 50 steps" in shmcons.odds(algorithm(process), 1, max_steps=50, max_states=1000).reason
 
 

@@ -5,7 +5,7 @@ import sys
 from fractions import Fraction
 
 import pytest
-from coins import Walk
+from checker.coins import Walk
 
 import shmcons
 from shmcons import examples
@@ -18,12 +18,12 @@ class Words(shmcons.Algorithm):
         self.words = layout.add("WORD", 2)
 
 
-def test_a_checkpoint_that_leaves_out_a_variable_hides_no_broken_lock():
+def test_a_checkpoint_hides_no_broken_lock():
     class Skipping(Words):
         def process(self, port, seat):
             is_late = port.swap(self.words[0], 1)
-            for lap in range(2):
-                port.checkpoint(lap)
+            for _ in range(2):
+                port.checkpoint()
                 port.load(self.words[0])
             if not is_late:
                 port.wait_until(lambda: not port.swap(self.words[1], 1))
@@ -86,7 +86,7 @@ def test_a_lock_may_be_taken_twice_or_for_ever():
                 super().process(port, seat)
 
     assert shmcons.check(Twice).verdict == shmcons.check(ForEver).verdict == "holds"
-    assert shmcons.check(ForEver, require="starvation-free").verdict == "holds"
+    assert shmcons.check(ForEver, forever=True).verdict == "holds"
 
 
 def test_repeating_does_not_excuse_the_single_pass():
@@ -115,7 +115,7 @@ def test_an_invariant_is_held_to_every_state(memory):
 
     assert shmcons.check(Blip, 2, memory=memory).checked == ("invariant", "deadlock")
     found = shmcons.check(Blip, 3, memory=memory)
-    assert (found.broken, found.reason) == ("property", "the invariant is false")
+    assert (found.broken, found.reason) == ("property", "the invariant is false, with WORD[0] = 3")
     assert sum(step["register"] is not None for step in found.counterexample) == 3
 
 
@@ -134,6 +134,7 @@ class ReadersAndWriter(Words):
         port.fetch_add(self.words[0], -1 if seat else -100)
 
 
+@pytest.mark.slow
 def test_readers_may_share_a_critical_section_but_not_with_a_writer():
     assert shmcons.check(ReadersAndWriter, 3).verdict == "holds"
     assert shmcons.run(protocol=ReadersAndWriter, procs=4).violation is None
@@ -156,6 +157,7 @@ def test_16_processes_are_searched():
         shmcons.check(InTurn, 17)
 
 
+@pytest.mark.slow
 def test_registers_that_nobody_writes_cost_no_memory():
     source = """
 import resource, shmcons, sys
@@ -182,6 +184,7 @@ def test_a_rare_exit_is_certain(odds):
     assert (found.least, found.most_steps, found.error) == (1, odds, 0)
 
 
+@pytest.mark.slow
 def test_the_shared_coin_of_four_has_its_known_odds_in_few_states():
     found = shmcons.odds(Walk, 4, event=all)
     assert found.states < 22_656 and abs(found.least - Fraction(325, 1024)) <= found.error

@@ -1,7 +1,7 @@
 import pytest
 from support import command, command_json, refusal
 
-from shmcons.proofs.catalogue import CHECKS, PARTS
+from shmcons.harnesses.catalogue import CHECKS, PARTS
 
 PROTOCOLS = """
 class Base:
@@ -51,6 +51,7 @@ def own(home, name, *arguments, status):
     return command_json("check", "--protocol", f"mine:{name}", *arguments, status=status, cwd=home)["checks"]
 
 
+@pytest.mark.slow
 def test_the_quick_check_holds_for_every_part_under_both_memory_models():
     found = command_json("check", "--quick")
     assert found["verdict"] == "holds"
@@ -60,33 +61,39 @@ def test_the_quick_check_holds_for_every_part_under_both_memory_models():
     assert all(each["sometimes"] and all(each["sometimes"].values()) for each in found["checks"])
 
 
-def test_the_full_list_has_every_part_for_2_and_3_processes():
-    assert {(check.part, check.procs) for check in CHECKS} == {(part, n) for part in PARTS for n in (2, 3)}
+def test_the_full_list_has_every_part_for_3_processes_and_another_number():
+    for part in PARTS:
+        assert {check.procs for check in CHECKS if check.part == part} > {3}
 
 
+@pytest.mark.slow
 def test_the_verdict_comes_first_and_then_a_row_for_each_search():
     done = command("check", "--protocol", "aspnes-herlihy", "--procs", 2)
     verdict, _, headings, *rows, _, checked = done.stdout.splitlines()
     assert (done.returncode, done.stderr) == (0, "")
-    assert verdict.startswith("Holds in all 27,428 states")  # pinned, so that a shrunken search shows
+    assert verdict.startswith("Holds for 2 processes")
+    assert "(27,428 states" in verdict  # pinned, so that a shrunken search shows
     assert headings.split()[-3:] == ["states", "seconds", "verdict"]
     assert checked == "Checked: the protocol's own properties, no deadlock, no exception."
     assert [row.split()[-4] for row in rows] == ["sc", "tso"] * 2
 
 
+@pytest.mark.slow
 def test_a_cap_is_not_a_pass():
     done = command("check", "race", "--quick", "--max-states", 100)
     assert done.returncode == 3
-    assert "Incomplete because there are more than 100 states." in done.stdout
+    assert "Incomplete because there are more than 100 states; max_states" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_protocol_that_waits_holds_until_its_leader_is_killed(home):
     assert [each["verdict"] for each in own(home, "Follower", "--quick", status=0)] == ["holds"] * 2
     assert own(home, "Follower", "--kills", 1, status=1)[-1]["broken"] == "deadlock"
 
 
+@pytest.mark.slow
 def test_a_protocol_that_never_decides_is_not_a_pass(home):
-    assert own(home, "Timid", status=3)[0]["reason"] == "there is no run in which 0 is decided"
+    assert own(home, "Timid", status=3)[0]["reason"] == "every run is cut off at a bound"
 
 
 @pytest.mark.parametrize(
@@ -94,15 +101,21 @@ def test_a_protocol_that_never_decides_is_not_a_pass(home):
     [
         ("Selfish", "agreement is broken"),
         ("Constant", "validity is broken: nobody proposed 1"),
-        ("Clumsy", "an address must be from 0 to 1, not 99"),
         ("Vague", "'maybe', which is not a bit"),
     ],
 )
+@pytest.mark.slow
 def test_the_first_violation_ends_the_check(home, name, reason):
     (search,) = own(home, name, status=1)
     assert reason in search["reason"]
 
 
+@pytest.mark.slow
+def test_a_bad_address_is_a_misuse_and_no_violation(home):
+    assert "an address must be from 0 to 1, not 99" in refusal("check", "--protocol", "mine:Clumsy", cwd=home)
+
+
+@pytest.mark.slow
 def test_a_restart_can_be_the_cause(home):
     trace = own(home, "Follower", "--restarts", 1, "--max-steps", 20, status=1)[-1]["trace"]
     assert [step["value"] for step in trace if (step["seat"], step["kind"]) == (0, "start")] == [
@@ -111,6 +124,7 @@ def test_a_restart_can_be_the_cause(home):
     ]
 
 
+@pytest.mark.slow
 def test_a_registers_name_stays_text(home):
     assert r"stores [red]X\x1b[1] = 1" in command("check", "--protocol", "mine:Selfish", cwd=home).stdout
 
@@ -125,11 +139,12 @@ def test_a_registers_name_stays_text(home):
         (["--protocol", "mine:Base"], "propose(port, bit, seat)"),
         (["--protocol", "mine:Selfish", "--procs", 0], "procs must be from 1"),
         (["--protocol", "mine:Selfish", "--restarts", -1], "restarts must be from 0 to 1000"),
-        (["--procs", 4], "2 or 3"),
+        (["--procs", 5], "no such check has 5"),
         (["--restarts", 1], "only for your own protocol"),
         (["--memory", "arm"], "invalid choice"),
         (["--max-states", 0], "max_states must be at least 1"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_line(home, arguments, cause):
     assert cause in refusal("check", *arguments, cwd=home)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from agreement_support import file_of, fresh_name, fresh_names
-from cell_support import has_ended, holder, state_of, stop
+from handles.agreement_support import file_of, fresh_name, fresh_names
+from handles.cell_support import has_ended, holder, state_of, stop
 from support import COMMAND, command, command_json, eventually, refusal
 
 from shmcons import Cell, Lease, once
@@ -32,19 +32,25 @@ def locking(name, script, *flags, verb="lock"):
             wrapper.kill()
 
 
+@pytest.mark.slow
 def test_the_command_gets_its_token_arguments_and_input_and_gives_its_status(name):
     script = 'cat; echo $SHMCONS_TOKEN "$@"; exit 7'
+    lease = Lease(name)
     done = command("lock", name, "-n", "--", "sh", "-c", script, "sh", "--", "-n", input="in\n")
     assert (done.returncode, done.stderr) == (7, "")
     assert done.stdout == f"in\n{state_of(name)['last_token']} -- -n\n"
     assert state_of(name)["holder"] is None
+    lease.close()
+    assert command("lock", name, "true").returncode == 0 and not file_of(name).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("program", "status"), [("no-such-program", 127), ("", 127), ("/dev/null", 126)])
 def test_a_command_that_cannot_run_gives_the_shells_status(name, program, status):
     assert f"cannot run {program}" in refusal("lock", name, "--", program, status=status)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [[], ["--timeout", "-1", "true"], ["--frozen-after", "soon", "true"]], ids=str
 )
@@ -53,6 +59,7 @@ def test_bad_input_makes_no_block(name, flags):
     assert not file_of(name).exists()
 
 
+@pytest.mark.slow
 def test_a_held_lease_turns_the_command_away(name):
     with holder(name) as child:
         assert f"held by pid {child.pid}" in refusal("lock", name, "-n", "--", "echo", "ran", status=3)
@@ -60,6 +67,7 @@ def test_a_held_lease_turns_the_command_away(name):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+@pytest.mark.slow
 def test_signals_are_passed_on(name):
     script = "trap 'echo heard' HUP; echo ready; while :; do sleep 0.02; done"
     with locking(name, script) as (wrapper, _):
@@ -69,6 +77,7 @@ def test_signals_are_passed_on(name):
         assert wrapper.wait() == 128 + signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_ctrl_c_at_a_terminal_arrives_once(name):
     source = """if True:
         from signal import *
@@ -89,12 +98,14 @@ def test_ctrl_c_at_a_terminal_arrives_once(name):
     os.close(terminal)
 
 
+@pytest.mark.slow
 def test_the_command_dies_with_a_killed_wrapper(name):
     with locking(name, "echo $$; exec sleep 600") as (wrapper, pid):
         wrapper.kill()
         eventually(lambda: has_ended(pid))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frozen", ["wrapper", "command"])
 def test_a_lost_lease_ends_the_command_and_its_orphans(name, frozen):
     script = "echo $$ $(sleep 600 >/dev/null & echo $!); exec sleep 600"
@@ -107,18 +118,21 @@ def test_a_lost_lease_ends_the_command_and_its_orphans(name, frozen):
         assert all(map(has_ended, line.split()))
 
 
+@pytest.mark.slow
 def test_once_records_only_a_success(name):
     runs = [command("once", name, "--", "sh", "-c", f"echo ran; exit {status}") for status in (4, 0, 5)]
     assert [(run.returncode, run.stdout) for run in runs] == [(4, "ran\n"), (0, "ran\n"), (0, "")]
     assert once(name, lambda: "again") is None
 
 
+@pytest.mark.slow
 def test_once_waits_for_the_runner_and_takes_over_from_a_killed_one(name):
     with locking(name, "echo ready; exec sleep 600", verb="once"):
         assert "still held" in refusal("once", name, "-n", "--", "true", status=3)
     assert command("once", name, "--", "echo", "second").stdout == "second\n"
 
 
+@pytest.mark.slow
 def test_signals_are_passed_on_after_a_takeover_from_a_frozen_holder(name):
     script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.02; done"
     with holder(name, 1) as child:
@@ -133,6 +147,7 @@ def test_signals_are_passed_on_after_a_takeover_from_a_frozen_holder(name):
     assert all(int(re.search(r"SigBlk:\s(\w+)", each)[1], 16) >> signal.SIGTERM - 1 & 1 for each in masks)
 
 
+@pytest.mark.slow
 def test_ls_inspect_and_rm_know_the_three_kinds(names):
     cell, lease, done = map(names, (" cell", " lease", " once"))
     Cell(cell, "secret default").update(lambda _: b"secret value")

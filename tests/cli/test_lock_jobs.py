@@ -1,5 +1,6 @@
 """What becomes of a job under `shmcons lock`. A test that takes `tool` holds flock(1) to the same."""
 
+import ctypes
 import os
 import pty
 import shlex
@@ -8,15 +9,17 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import psutil
 import pytest
-from agreement_support import fresh_name
-from cell_support import has_ended
+from handles.agreement_support import Child, file_of, fresh_name
+from handles.cell_support import has_ended, is_free
 from support import COMMAND, eventually
 
 from shmcons import Lease
+
+pytestmark = pytest.mark.slow
 
 name = pytest.fixture(fresh_name)
 
@@ -50,9 +53,7 @@ class Tool:
     def is_free(self, within=0):
         if self.program == ["flock"]:
             return self.run("true", flags=["-w", str(within)]).returncode == 0
-        with suppress(TimeoutError), Lease(self.name) as lease, lease.acquire(within):
-            return True
-        return False
+        return is_free(self.name, within)
 
 
 @pytest.fixture
@@ -76,9 +77,9 @@ def assert_held_until_the_job_ends(tool, wrapper, job):
     assert tool.is_free(within=30)
 
 
-def keeper_of(wrapper):
-    (keeper,) = [each for each in psutil.Process(wrapper.pid).children() if each.name() == "lease keeper"]
-    return keeper
+def reaper_of(wrapper):
+    (reaper,) = [each for each in psutil.Process(wrapper.pid).children() if each.name() == "lease reaper"]
+    return reaper
 
 
 @pytest.mark.parametrize(
@@ -165,21 +166,21 @@ def test_a_stop_and_a_continue_make_up_no_signal(tool):
     assert wrapper.communicate() == ("", None) and wrapper.returncode == 0
 
 
-@pytest.mark.parametrize("victim", ["wrapper", "group", "keeper"])
+@pytest.mark.parametrize("victim", ["wrapper", "group", "reaper"])
 def test_a_job_that_closes_its_descriptors_and_leaves_the_session_still_counts(ours, victim):
     wrapper, (shell, job) = ours.start(HIDING_JOB)
     if victim == "group":
         os.killpg(wrapper.pid, signal.SIGKILL)
     else:
-        (wrapper if victim == "wrapper" else keeper_of(wrapper)).kill()
+        (wrapper if victim == "wrapper" else reaper_of(wrapper)).kill()
     eventually(lambda: has_ended(shell))
     assert_held_until_the_job_ends(ours, wrapper, job)
 
 
-@pytest.mark.parametrize("keeper_too", [False, True])
-def test_a_running_orphan_is_not_taken_for_frozen(ours, keeper_too):
+@pytest.mark.parametrize("reaper_too", [False, True])
+def test_a_running_orphan_is_not_taken_for_frozen(ours, reaper_too):
     wrapper, (_, job) = ours.start(JOB, "--frozen-after", "0.4")
-    for each in [keeper_of(wrapper)] * keeper_too + [wrapper]:
+    for each in [reaper_of(wrapper)] * reaper_too + [wrapper]:
         each.kill()
     assert not ours.is_free(within=0.7)
     assert_held_until_the_job_ends(ours, wrapper, job)
@@ -194,7 +195,7 @@ def test_a_frozen_orphan_is_taken_over_and_ended(ours):
     eventually(lambda: has_ended(job))
 
 
-def test_a_job_that_is_frozen_along_with_its_keeper_is_taken_over(ours):
+def test_a_job_that_is_frozen_along_with_its_reaper_is_taken_over(ours):
     wrapper, _ = ours.start(JOB, "--frozen-after", "0.1")
     for each in psutil.Process(wrapper.pid).children(recursive=True):
         each.suspend()
@@ -214,13 +215,13 @@ def test_a_command_that_exits_by_itself_may_leave_a_daemon(ours, verb):
     assert not has_ended(daemon)
 
 
-@pytest.mark.parametrize("keeper_dies", [False, True])
-def test_a_loss_spares_a_child_from_before_the_exec(ours, tmp_path, keeper_dies):
+@pytest.mark.parametrize("reaper_dies", [False, True])
+def test_a_loss_spares_a_child_from_before_the_exec(ours, tmp_path, reaper_dies):
     file = tmp_path / "pid"
     before = ["sh", "-c", 'exec 3<&0; cat <&3 & echo $! > "$0"; exec "$@"', file]
     wrapper, _ = ours.start(JOB, before=before)
-    if keeper_dies:
-        keeper_of(wrapper).kill()
+    if reaper_dies:
+        reaper_of(wrapper).kill()
     Lease(ours.name).remove()
     assert wrapper.wait() in (3, 128 + signal.SIGKILL)
     assert not has_ended(file.read_text())
@@ -233,3 +234,63 @@ def test_each_command_gets_a_slot_of_its_own(ours):
     assert refused.returncode == 3 and all(str(wrapper.pid) in refused.stderr for wrapper, _ in jobs)
     jobs[1][0].communicate()
     assert ours.run("-c", "echo $SHMCONS_SLOT", flags=["-n", "--slots", "2"]).stdout == "1\n"
+
+
+def test_an_ignored_signal_is_not_passed_on_and_does_not_keep_the_lease(tool):
+    source = "import os, signal; signal.signal(1, lambda *_: os._exit(7)); print(flush=True); input()"
+    script = f"sleep 600 >&- & echo $!; exec {sys.executable} -SEc {shlex.quote(source)}"
+    wrapper, (daemon,) = tool.start(script, before=["sh", "-c", "trap '' HUP; exec \"$@\"", "sh"])
+    tool.cleanup.callback(os.kill, daemon, signal.SIGKILL)
+    wrapper.stdout.readline()
+    wrapper.send_signal(signal.SIGHUP)
+    time.sleep(0.2)
+    assert wrapper.communicate("\n") == ("", None) and wrapper.returncode == 0
+    assert tool.is_free() or tool.program == ["flock"]  # whose daemons keep its lock
+
+
+@pytest.mark.parametrize(("prefix", "stops"), [("timeout 600", True), ("", False)], ids=["own", "orphaned"])
+def test_ctrl_z_stops_a_commands_own_group_and_no_orphaned_one(tool, prefix, stops):
+    wrapper, (job,) = tool.start(f"exec {prefix} sh -c 'echo $$; exec cat'")
+    os.killpg(group := os.getpgid(job), signal.SIGTSTP)
+    if stops:
+        eventually(lambda: psutil.Process(job).status() == psutil.STATUS_STOPPED)
+        os.killpg(group, signal.SIGCONT)
+    assert wrapper.communicate("still running") == ("still running", None)
+
+
+def test_a_wait_says_that_the_command_is_stopped_and_does_not_take_over(ours):
+    wrapper, (job,) = ours.start("echo $$; exec cat")
+    os.kill(job, signal.SIGSTOP)
+    eventually(lambda: "is stopped" in ours.run("true", flags=["-n"]).stderr)
+    os.kill(job, signal.SIGCONT)
+    assert wrapper.communicate() == ("", None) and wrapper.returncode == 0
+
+
+def test_a_command_that_a_debugger_has_stopped_counts_as_frozen(ours):
+    _, (job,) = ours.start("echo $$; exec cat", "--frozen-after", "0.1")
+
+    def attach():
+        if ctypes.CDLL(None).ptrace(16, job, None, None) == 0:  # PTRACE_ATTACH
+            return ours.is_free(within=30)
+        return None
+
+    if (is_free := Child(attach).result()) is None:
+        pytest.skip("this user may not trace that process")
+    assert is_free
+
+
+@pytest.mark.parametrize(("verb", "flags"), [("lock", []), ("once", []), ("lock", ["--slots", "2"])])
+def test_a_command_that_asks_for_its_own_name_is_told(ours, verb, flags):
+    ours.program[-1] = verb
+    if flags:
+        ours.start("echo; cat", *flags)
+    done = ours.run("--", *ours.line("echo", "ran", flags=flags), flags=flags, timeout=30)
+    assert (done.returncode, done.stdout) == (3, "") and "runs within" in done.stderr
+
+
+def test_the_last_orphan_takes_the_block_with_it(ours):
+    wrapper, _ = ours.start(JOB)
+    wrapper.kill()
+    wrapper.wait()
+    wrapper.stdin.close()
+    eventually(lambda: not file_of(ours.name).exists())

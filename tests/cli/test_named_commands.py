@@ -7,7 +7,14 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from agreement_support import close_shortcut, file_of, fresh_name, fresh_names, python, stopped_in_seat
+from handles.agreement_support import (
+    close_shortcut,
+    file_of,
+    fresh_name,
+    fresh_names,
+    python,
+    stopped_in_seat,
+)
 from support import COMMAND, command, eventually, refusal
 
 from shmcons import Agreement, Cell, Consensus, Monitor, decide
@@ -49,6 +56,7 @@ def on_terminal(*arguments):
     return shown.decode()
 
 
+@pytest.mark.slow
 def test_48_separate_commands_print_one_value_and_so_does_a_later_one(name):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     commands = [
@@ -111,6 +119,7 @@ def test_settings_and_slots(shmcons, name):
         assert "slot must be from 0 to 1" in shmcons(*arguments, "--slot", 2, status=2)
 
 
+@pytest.mark.slow
 def test_looking_and_refused_proposals_create_nothing(shmcons, name):
     for looker in "peek", "inspect", "rm":
         assert "no block named" in shmcons(looker, name, status=2)
@@ -230,6 +239,7 @@ def test_a_damaged_block_is_reported_and_left(shmcons, names):
     assert file_of(names("cut")).stat().st_size == 100
 
 
+@pytest.mark.slow
 def test_names_and_values_stay_text(shmcons, names):
     name = names(MARKUP)
     decide(name, MARKUP)

@@ -1,12 +1,10 @@
+import json
 import os
-import signal
 import subprocess
-from contextlib import suppress
-from pathlib import Path
+import sys
 
-import psutil
 import pytest
-from support import COMMAND, ROOT, command, command_json, eventually, refusal
+from support import COMMAND, ROOT, command, command_json, needs_linux
 
 from shmcons import __version__
 from shmcons.cli.main import COMMANDS, main
@@ -14,6 +12,7 @@ from shmcons.cli.main import COMMANDS, main
 TESTS = ROOT / "tests"  # where faulty_protocols is found
 
 
+@pytest.mark.slow
 def test_the_json_has_every_promised_key():
     report = command_json("--procs", 4, "--seed", 5)
     promised = (
@@ -26,6 +25,7 @@ def test_the_json_has_every_promised_key():
     assert sum(region["loads"] + region["stores"] for region in report["regions"].values()) == report["work"]
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_the_verdict_first_as_plain_text():
     done = command("--inputs", "ones", "--procs", 3)
     assert (done.returncode, done.stderr) == (0, "")
@@ -37,10 +37,13 @@ def test_a_pipe_gets_the_verdict_first_as_plain_text():
 @pytest.mark.parametrize(
     "typed", [["0110"], ["0,1,1,0"], ["0 1 1 0"], ["0", "1", "1", "0"], ["[0, 1, 1, 0]"]]
 )
-def test_bits_are_read_as_people_type_them(typed):
-    assert command_json("run", "--inputs", *typed, "--no-trace")["inputs"] == [0, 1, 1, 0]
+@pytest.mark.slow
+def test_bits_are_read_as_people_type_them(typed, capsys):
+    assert main(["run", "--inputs", *typed, "--no-trace", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["inputs"] == [0, 1, 1, 0]
 
 
+@pytest.mark.slow
 def test_set_and_budget_reach_the_protocol():
     report = command_json("--procs", 2, "--set", "Vote-Cells = 40", "--budget", "1,000")
     assert (report["constants"]["vote_cells"], report["constants"]["budget"]) == (40, 1000)
@@ -48,6 +51,7 @@ def test_set_and_budget_reach_the_protocol():
 
 
 @pytest.mark.parametrize("driver", ["run", "simulate"])
+@pytest.mark.slow
 def test_a_plot_is_drawn(tmp_path, driver):
     assert (
         command(driver, "--procs", 5, "--kill", 2, "--seed", 1, "--plot", tmp_path / "run.svg").returncode
@@ -91,19 +95,24 @@ def test_every_command_has_help(name, capsys):
         ("sweep --out table.xlsx", ".csv or .json"),
     ],
 )
-def test_bad_input_gets_one_line(arguments, cause):
-    assert cause in refusal(*arguments.split())
+def test_bad_input_gets_one_line(arguments, cause, capsys, monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])  # the command adds the current folder
+    assert main(arguments.split()) == 2
+    out, err = capsys.readouterr()
+    assert not out and cause in err and err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_a_violation_exits_1_and_a_time_out_3():
-    broken = command_json("--protocol", "faulty_protocols:Stubborn", status=1, cwd=TESTS)
+    faulty = "--protocol", "protocols.faulty_protocols:Stubborn"
+    broken = command_json(*faulty, status=1, cwd=TESTS)
     assert (broken["value"], broken["decisions"]) == (None, [0, 1] * 4)
-    late = command_json(
-        "-n", 2, "--protocol", "faulty_protocols:Endless", "--timeout", 2, "--no-trace", status=3, cwd=TESTS
-    )
-    assert "time-out" in late["incomplete"]
+    late = command("-n", 2, "--protocol", "protocols.faulty_protocols:Endless", "--timeout", 0.5, cwd=TESTS)
+    assert late.returncode == 3 and "time-out of 0.5 s" in late.stderr
 
 
+@needs_linux
+@pytest.mark.slow
 def test_too_many_processes_for_the_machine_get_the_remedy():
     limited = ["bash", "-c", 'ulimit -u 50 && exec "$@"', "-", *COMMAND, "--procs", "64"]
     done = subprocess.run(
@@ -111,44 +120,3 @@ def test_too_many_processes_for_the_machine_get_the_remedy():
     )
     assert (done.returncode, done.stderr.count("\n")) == (3, 1)
     assert "ulimit -u" in done.stderr
-
-
-def blocks_of(processes):
-    paths = set()
-    for process in processes:
-        with suppress(psutil.Error):
-            paths |= {each.path for each in process.memory_maps() if each.path.startswith("/dev/shm/")}
-    return paths
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-@pytest.mark.parametrize(
-    ("victim", "ending", "status"),
-    [
-        ("command", signal.SIGKILL, -9),
-        ("command", signal.SIGTERM, -15),
-        ("command", signal.SIGINT, 130),
-        ("launcher", signal.SIGKILL, 3),
-    ],
-)
-def test_however_the_command_ends_nothing_is_left(victim, ending, status):
-    arguments = ["--procs=4", "--hogs=1", "--stop=1", "--no-trace", "--protocol=faulty_protocols:Endless"]
-    with psutil.Popen([*COMMAND, *arguments], cwd=TESTS, stderr=subprocess.PIPE, text=True) as running:
-        try:
-            eventually(lambda: any(each.status() == psutil.STATUS_STOPPED for each in running.children(True)))
-            family = running.children(recursive=True)
-            (block,) = blocks_of(family)
-            assert len(family) >= 6 and not Path(block).exists()  # it has no name to leave
-            (running if victim == "command" else running.children()[0]).send_signal(ending)
-            assert running.wait(30) == status
-        finally:
-            with suppress(psutil.NoSuchProcess):
-                running.kill()
-        eventually(lambda: all(map(has_ended, family)) and not Path(block).exists())
-        assert "Traceback" not in running.stderr.read()

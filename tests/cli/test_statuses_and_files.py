@@ -15,7 +15,7 @@ from support import COMMAND, ROOT, command, command_json, refusal
 import shmcons
 
 SHMCONS = shlex.join(COMMAND)
-STUBBORN = "--protocol faulty_protocols:Stubborn -n 2"
+STUBBORN = "--protocol protocols.faulty_protocols:Stubborn -n 2"
 SWEEP = ["sweep", "-n", 2, "--protocol", "lean", "--jobs", 1]
 
 
@@ -30,6 +30,7 @@ def shell(line):
 
 
 @pytest.mark.parametrize(("arguments", "status"), [("-n 2", 0), (STUBBORN, 1)])
+@pytest.mark.slow
 def test_a_closed_pipe_changes_no_status_and_loses_no_plot(arguments, status, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
@@ -41,6 +42,7 @@ def test_a_closed_pipe_changes_no_status_and_loses_no_plot(arguments, status, tm
 
 
 @pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+@pytest.mark.slow
 def test_a_run_needs_no_standard_stream(closed):
     done = shell(f"{SHMCONS} -n 2 {closed}")
     assert (done.returncode, done.stderr) == (0, "")
@@ -53,12 +55,14 @@ def test_an_error_never_goes_to_stdout():
     assert (done.returncode, done.stdout) == (2, "")
 
 
+@pytest.mark.slow
 def test_output_that_is_lost_is_neither_a_success_nor_a_violation():
     done = shell(f"{SHMCONS} simulate -n 2 >/dev/full")
     assert done.returncode == 3 and "No space left" in done.stderr
     assert shell(f"{SHMCONS} simulate {STUBBORN} >/dev/full").returncode == 1
 
 
+@pytest.mark.slow
 def test_a_run_works_beside_more_than_1024_descriptors():
     program = (
         "import os, resource, shmcons; resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))\n"
@@ -99,6 +103,7 @@ class Unborn:
         ("check --protocol unparsed:Mine", 2, 2),
     ],
 )
+@pytest.mark.slow
 def test_an_error_in_a_users_code_shows_their_line_and_is_no_violation(arguments, status, line, tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
     (tmp_path / "unparsed.py").write_text("\nclass Mine(:\n")
@@ -146,6 +151,7 @@ def test_saving_goes_through_links_and_keeps_the_mode(tmp_path):
     assert sorted(each.name for each in tmp_path.iterdir()) == ["link", "target", "twin"]
 
 
+@pytest.mark.slow
 def test_saving_and_reading_go_through_pipes_and_devices(tmp_path):
     os.mkfifo("pipe")
     done = shell(
@@ -156,6 +162,7 @@ def test_saving_and_reading_go_through_pipes_and_devices(tmp_path):
     assert (tmp_path / "pipe").is_fifo() and stat.S_ISCHR(os.stat("/dev/null").st_mode)
 
 
+@pytest.mark.slow
 def test_a_killed_save_leaves_the_old_file_and_nothing_else(tmp_path):
     (tmp_path / "saved").write_text("old")
     with psutil.Popen([*COMMAND, "simulate", "-n", "1024", "--save", "saved"]) as running:
@@ -176,6 +183,7 @@ def resumed(table, seeds=3):
 
 
 @pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.slow
 def test_a_sweep_keeps_titles_separators_remarks_and_unnamed_columns(table, separator):
     heading, first, second = csv.reader(table.read_text().splitlines())
     first[heading.index("seconds")] = "0,5"
@@ -193,6 +201,7 @@ def with_cell(heading, line, column):
     return ",".join({**cells, column: "it went wrong"}.values())
 
 
+@pytest.mark.slow
 def test_a_table_that_r_saved_resumes(table):
     heading, *lines = csv.reader(table.read_text().splitlines())
     lines[0][heading.index("work")] = "1e+05"
@@ -204,6 +213,7 @@ def test_a_table_that_r_saved_resumes(table):
     assert not table.read_bytes().startswith(b"\xef")
 
 
+@pytest.mark.slow
 def test_a_table_from_before_the_machines_gains_their_columns_beside_its_users(table):
     lines = list(csv.reader(table.read_text().splitlines()))
     lines = [line[: lines[0].index("line_hot_spot")] for line in lines]
@@ -222,6 +232,7 @@ def test_a_table_from_before_the_machines_gains_their_columns_beside_its_users(t
     ]
 
 
+@pytest.mark.slow
 def test_a_row_that_was_cut_short_or_failed_is_run_again(table):
     heading, first, second = table.read_text().splitlines()
     work = resumed(table, 2).rows[0]["work"]
@@ -236,6 +247,7 @@ def test_a_row_that_was_cut_short_or_failed_is_run_again(table):
     ]
 
 
+@pytest.mark.slow
 def test_a_violation_stays_on_record_when_its_run_is_mended(table):
     heading, first, _ = table.read_text().splitlines()
     table.write_text(f"{heading}\n{with_cell(heading, first, 'violation')}\n")
@@ -246,6 +258,7 @@ def test_a_violation_stays_on_record_when_its_run_is_mended(table):
     ]
 
 
+@pytest.mark.slow
 def test_two_sweeps_at_once_lose_no_row(tmp_path):
     both = [
         subprocess.Popen(
@@ -265,6 +278,7 @@ def test_a_users_text_does_not_become_a_formula(tmp_path):
     assert (tmp_path / "t.csv").read_text().splitlines()[1].startswith("2,'=1+1,lockstep,-1,")
 
 
+@pytest.mark.slow
 def test_a_table_that_cannot_be_read_gets_its_cause_and_is_left(table):
     table.write_bytes(data := table.read_text().encode("utf-16"))
     assert "not UTF-8" in refusal(*SWEEP, "--out", table)

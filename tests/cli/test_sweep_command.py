@@ -27,6 +27,7 @@ def timeless(rows):
     return [{**row, "seconds": None} for row in rows]
 
 
+@pytest.mark.slow
 def test_each_row_is_the_run_that_its_columns_name(tmp_path):
     found = command_json(*SMALL, "--set", "rival_rounds=1", "--plot", tmp_path / "sweep.svg")
     assert len(found["rows"]) == 8 and len(found["medians"]) == 4
@@ -37,11 +38,13 @@ def test_each_row_is_the_run_that_its_columns_name(tmp_path):
     assert "n log³ n" in (tmp_path / "sweep.svg").read_text()
 
 
+@pytest.mark.slow
 def test_the_real_scheduler_is_a_schedule():
     (row,) = command_json("sweep", "--procs", 3, "--schedule", "os", "--seeds", 1)["rows"]
     assert (row["schedule"], row["violation"]) == ("os", None) and row["work"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["table.csv", "table.json"])
 def test_a_sweep_resumes_from_its_rows(tmp_path, name):
     first = command_json(*SMALL, "--out", tmp_path / name)
@@ -50,6 +53,7 @@ def test_a_sweep_resumes_from_its_rows(tmp_path, name):
     assert [row for row in more["rows"] if row["seed"] < 2] == first["rows"]
 
 
+@pytest.mark.slow
 def test_a_table_saved_by_a_spreadsheet_resumes_and_keeps_its_own_column(tmp_path):
     path = tmp_path / "table.csv"
     command_json(*SMALL, "--out", path)
@@ -61,6 +65,7 @@ def test_a_table_saved_by_a_spreadsheet_resumes_and_keeps_its_own_column(tmp_pat
     assert path.read_bytes().startswith(b"\xef\xbb\xbfprocs,")
 
 
+@pytest.mark.slow
 def test_whole_numbers_may_come_back_from_pandas_with_a_point(tmp_path):
     path = tmp_path / "table.json"
     rows = command_json(*SMALL, "--out", path)["rows"]
@@ -68,11 +73,11 @@ def test_whole_numbers_may_come_back_from_pandas_with_a_point(tmp_path):
     assert command_json(*SMALL, "--out", path)["rows"] == rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cell", ["n/a", "nan", "inf"])
 def test_a_cell_that_is_no_number_is_named(tmp_path, cell):
     path = tmp_path / "table.json"
-    first, *rest = command_json(*SMALL, "--out", path)["rows"]
-    path.write_text(json.dumps([{**first, "seconds": cell}, *rest]))
+    path.write_text(json.dumps([{"procs": 2, "protocol": "lean", "engine": "compiled", "seconds": cell}]))
     assert f"row 1 has '{cell}' for seconds" in refusal(*SMALL, "--out", path)
 
 
@@ -82,6 +87,7 @@ def test_another_file_is_refused_and_left_alone(tmp_path):
     assert path.read_text() == "name,age\nx,3\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_sweep_keeps_its_rows(tmp_path, ending):
     path = tmp_path / "table.csv"
@@ -93,12 +99,16 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path, ending):
     assert command_json("sweep", "--procs", 2, "--seeds", 1, "--out", path)["kept"] == 1
 
 
+@pytest.mark.slow
 def test_a_violation_is_a_row_and_exits_1():
-    done = command("sweep", "--procs", 2, "--protocol", "faulty_protocols:Stubborn", cwd=ROOT / "tests")
+    done = command(
+        "sweep", "--procs", 2, "--protocol", "protocols.faulty_protocols:Stubborn", cwd=ROOT / "tests"
+    )
     assert done.returncode == 1
     assert "seed 0: agreement is broken" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_rows():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, worker_dashboard_address="127.0.0.1:0") as cluster:

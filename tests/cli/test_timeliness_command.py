@@ -10,6 +10,8 @@ from support import eventually
 
 from shmcons.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "shmcons", "timeliness"]
 
 

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from agreement_support import (
+from claims.contests import contest_time
+from handles.agreement_support import (
     Child,
     before_line,
     close_shortcut,
@@ -23,7 +24,6 @@ from agreement_support import (
     struck_at,
     together,
 )
-from claims.contests import contest_time
 
 from shmcons import Agreement, BlockError, Decision, SeatError, decide
 from shmcons.blocks.named import open_named
@@ -127,6 +127,7 @@ def test_a_refused_decide_creates_no_block(name, error, cause, value, options):
     assert not file_of(name).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", BUILT_IN)
 @pytest.mark.parametrize("procs", [1, 3, 64])
 def test_a_contest_among_more_callers_than_seats_has_one_winner(name, protocol, procs):
@@ -135,12 +136,14 @@ def test_a_contest_among_more_callers_than_seats_has_one_winner(name, protocol, 
     assert_one_winner(together([partial(propose, name, value) for value in range(8)]), range(8))
 
 
+@pytest.mark.slow
 def test_racing_creators_with_equal_values_have_one_winner(name):
     for _ in range(8):
         assert_one_winner(together([partial(propose, name, "same")] * 6), ["same"] * 6)
         file_of(name).unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_a_handle_goes_to_workers(name, method):
     with Agreement(name) as agreement:
@@ -190,6 +193,7 @@ def test_a_caller_without_a_seat_keeps_looking(name, news, monkeypatch):
         assert propose(name, "late", timeout=0).won is False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
 def test_a_caller_struck_at_any_line_delays_nobody(name, fault):
     settings = {"procs": 2, "timeout": 0}  # so any wait is an error
@@ -211,6 +215,7 @@ def test_a_caller_struck_at_any_line_delays_nobody(name, fault):
     assert outcomes == {"victim", "survivor"}
 
 
+@pytest.mark.slow
 def test_ctrl_c_at_any_line_leaves_the_seat_free(name):
     def press():
         raise KeyboardInterrupt
@@ -280,6 +285,7 @@ def test_a_pickle_belongs_to_one_block(name):
         pickle.loads(pickled)
 
 
+@pytest.mark.slow
 def test_a_decision_outlives_its_callers_who_print_nothing_and_import_little(name):
     source = """if True:
         import sys, shmcons
@@ -292,6 +298,7 @@ def test_a_decision_outlives_its_callers_who_print_nothing_and_import_little(nam
     assert decide(name, "fourth") == "first"
 
 
+@pytest.mark.slow
 def test_ten_thousand_names_leak_nothing(name):
     gc.collect()
     before = resources()

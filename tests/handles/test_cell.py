@@ -14,11 +14,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from agreement_support import Child, file_of, fresh_name, python, resources, together
-from cell_support import add_one, state_of
+from handles.agreement_support import Child, before_line, file_of, fresh_name, python, resources, together
+from handles.cell_support import add_one, state_of
 from support import ROOT, eventually
 
-from shmcons import Agreement, BlockError, Cell, IncompleteError, Lease, SeatError
+from shmcons import Agreement, BlockError, Cell, IncompleteError, Lease, SeatError, remove
 from shmcons.blocks.named import open_named
 from shmcons.blocks.seats import SEAT_BYTES, Claim
 from shmcons.handles.cell import waiting
@@ -97,6 +97,7 @@ def test_closing_removing_and_pickling(name):
         cell.get()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("procs", [2, 64])
 def test_processes_and_threads_draw_each_id_once(name, procs):
     cell = Cell(name, procs=procs)
@@ -125,6 +126,7 @@ def test_a_reader_never_sees_a_mixture(name):
             assert value == bytes([version % 256]) * 4096
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("procs", [1, 4], ids=["no seat to spare", "spare seats"])
 def test_a_busy_writer_of_a_large_value_does_not_starve_a_reader(name, procs):
     size = 2 << 20
@@ -217,6 +219,7 @@ def test_the_last_version_is_refused_and_never_wraps(name):
     assert cell.get() == (protocol.last_version, 1 + protocol.last_version - version)
 
 
+@pytest.mark.slow
 def test_wait_returns_once_the_version_differs(name, monkeypatch):
     monkeypatch.setattr(waiting, "_LONGEST_NAP", 600)
     cell, looks = Cell(name), []
@@ -261,13 +264,58 @@ def test_wait_async_leaves_the_loop_running(name):
     assert asyncio.run(main()) == [(1, 1)] * 49
 
 
+@pytest.mark.slow
 def test_the_three_handles_import_nothing_heavy():
     source = "import sys; from shmcons import Cell, Lease, once; print(*sys.modules)"
     assert {"numpy", "rich", "asyncio"}.isdisjoint(python(source).split())
 
 
+@pytest.mark.slow
 def test_a_short_soak_repeats_no_id():
-    script = [sys.executable, ROOT / "scripts/soak_cell.py", "--updates", "100000", "--procs", "6"]
+    script = [sys.executable, ROOT / "scripts/soak.py", "cell", "--count", "100000", "--procs", "6"]
     found = json.loads(subprocess.check_output(script))
     assert (found["held"], found["repeated"], found["grown"]) == (True, 0, 0)
     assert found["kills"] + found["stops"] + found["interrupts"] > 0
+
+
+@pytest.mark.parametrize("kind", [Cell, Agreement])
+@pytest.mark.parametrize("who", ["this process", "a copy", "a fork"])
+def test_if_idle_leaves_what_a_live_process_has_open(name, kind, who):
+    handle = kind(name)
+    with ExitStack() as stack:
+        if who == "a fork":
+            stack.enter_context(Child(signal.pause))
+        else:
+            stack.enter_context(pickle.loads(pickle.dumps(handle)) if who == "a copy" else kind(name))
+        handle.close()
+        assert not remove(name, if_idle=True)
+    assert remove(name, if_idle=True)
+
+
+def test_opening_at_any_line_of_a_removal_never_gives_a_removed_cell(name):
+    for line in itertools.count(1):
+        Cell(name).close()
+        removed = []
+        with before_line(line, lambda removed=removed: removed.append(remove(name, if_idle=True))):
+            cell = Cell(name)
+        if not removed:
+            break
+        with cell:
+            assert cell.update(add_one) == Cell(name).get()[1]
+    assert line > 5
+
+
+def test_an_update_that_forgets_to_return_writes_nothing(name):
+    cell = Cell(name, {"hosts": []})
+    with pytest.raises(TypeError, match="returned None"):
+        cell.update(lambda table: table["hosts"].append("a"))
+    assert cell.get() == (0, {"hosts": []})
+    assert cell.update(lambda _: None) is None and cell.get() == (1, None)
+
+
+def test_an_update_that_keeps_losing_times_out(name):
+    cell = Cell(name, timeout=0.02)
+    with pytest.raises(TimeoutError, match=r"kept writing .* for 0\.02 s"):
+        cell.update(lambda _: -cell.update(add_one))
+    version, value = cell.get()
+    assert version == value > 1

@@ -10,11 +10,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
-from agreement_support import Child, before_line, file_of, fresh_name, struck_at
-from cell_support import STRIDE, Flag, add_one, state_of
+from handles.agreement_support import Child, before_line, file_of, fresh_name, struck_at
+from handles.cell_support import STRIDE, Flag, add_one, as_another, state_of
 from support import ROOT, copy_unbuilt, needs_gil
 
 from shmcons import BlockError, Cell, Error, Lease, once
@@ -24,6 +24,12 @@ from shmcons.registers.port import ENGINE, Port
 
 name = pytest.fixture(fresh_name)
 compiled = pytest.mark.skipif(ENGINE != "compiled", reason="a handler can run inside interpreted clean-up")
+
+
+@pytest.fixture(autouse=True)
+def no_sweeps(monkeypatch):
+    """Their lines depend on what else lies in the folder."""
+    monkeypatch.setattr("shmcons.handles.lease.spec.sweep_if_due", lambda _: None)
 
 
 def each_line(attempt, name):
@@ -106,6 +112,7 @@ def test_a_child_forked_in_a_write_never_shares_its_parents_seat(name):
     assert {"apzc"} <= each_line(attempt, name) <= {"apz", "apzc"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
 def test_a_lease_outlives_a_holder_struck_at_any_line(name, fault):
     def attempt(line):
@@ -142,6 +149,7 @@ def test_a_call_interrupted_at_any_line_holds_nothing(name, call):
     call(name)
 
 
+@pytest.mark.slow
 def test_a_child_forked_while_acquiring_never_shares_the_term(name):
     def attempt(line):
         lease, children, go, term = Lease(name, None), [], Flag(), None
@@ -173,12 +181,14 @@ def test_a_handler_may_acquire_at_any_line(name):
             with suppress(TimeoutError):
                 terms.append(lease.acquire(timeout=0))
 
-        with lease:
+        with closing(lease):
             with before_line(line, lambda: (struck.append(1), acquire())):
                 acquire()
-            return tuple(term.lost for term in terms) if struck else None
+            found = len({term.token for term in terms}), *(term.lost for term in terms)
+        return found if struck else None
 
-    assert each_line(attempt, name) == {(False,)}
+    # Interpreted, the handler can come between winning a term and noting whose it is.
+    assert each_line(attempt, name) - (set() if ENGINE == "compiled" else {(1, False)}) == {(1, False, False)}
 
 
 def test_a_handler_that_calls_once_again_gets_the_result_or_an_error(name):
@@ -210,7 +220,7 @@ def test_handles_work_after_the_program_takes_over_their_descriptors(name):
             for number in ours:
                 os.dup2(file.fileno(), number)
             with pytest.raises(TimeoutError):
-                lease.acquire(timeout=0.01)
+                as_another(lease.acquire, timeout=0.01)
             assert (cell.update(add_one), state_of(name)["held_seats"], term.lost) == (2, [0], False)
         lease.acquire(timeout=30).release()
         lease.remove()
@@ -220,8 +230,14 @@ def test_handles_work_after_the_program_takes_over_their_descriptors(name):
     assert Child(daemonised).result() == (True, {0})
 
 
+@pytest.mark.slow
 @compiled
 def test_every_real_interrupt_reaches_the_caller_and_leaves_no_term(name):
+    def take_turns(lease, ignored):  # CPython 3.13 puts a loop's jump outside the `try` around it
+        while not ignored:
+            with lease.acquire(timeout=0):
+                pass
+
     def interrupted():
         draw, ignored, held, lease = random.Random(0), [], 0, Lease(name, None)
         sys.unraisablehook = ignored.append
@@ -229,9 +245,7 @@ def test_every_real_interrupt_reaches_the_caller_and_leaves_no_term(name):
         for _ in range(1500):
             try:
                 signal.setitimer(signal.ITIMER_REAL, draw.uniform(2e-5, 3e-4))
-                while not ignored:
-                    with lease.acquire(timeout=0):
-                        pass
+                take_turns(lease, ignored)
             except KeyboardInterrupt:
                 held += state_of(name)["holder"] is not None
         return len(ignored), held
@@ -241,19 +255,24 @@ def test_every_real_interrupt_reaches_the_caller_and_leaves_no_term(name):
 
 @compiled
 def test_a_with_that_is_abandoned_after_entering_releases(name):
-    term = Lease(name, None).acquire()
-    leave = term.__exit__
-    term.__enter__()
-    assert not term.lost
-    del leave  # as CPython 3.14 does if a signal handler raises here
-    assert term.lost
+    class Struck(Lease):
+        def __enter__(self):
+            super().__enter__()
+            assert state_of(name)["holder"] is not None
+            raise KeyboardInterrupt  # as a signal handler can here on CPython 3.14
+
+    lease = Struck(name)
+    with pytest.raises(KeyboardInterrupt), lease:
+        pass
+    assert state_of(name)["holder"] is None
 
 
 def test_nothing_else_that_is_dropped_ends_a_term(name):
     term = Lease(name, None).acquire()
-    assert callable(term.__exit__)
+    leave = term.__exit__
+    term.__enter__()
+    del leave
     ExitStack().enter_context(term)
-    assert callable(term.__exit__)
     assert not term.lost
     with ExitStack() as stack:
         stack.enter_context(term)
@@ -267,16 +286,17 @@ USES = {
 }
 
 
+@pytest.mark.slow
 @compiled
 @pytest.mark.parametrize("kind", USES)
 def test_a_flipped_bit_gives_an_answer_or_an_error(name, kind):
-    draw, outcomes = random.Random(0), set()
+    draw, outcomes, _open = random.Random(0), set(), kind == "lease" and Lease(name)
     for _ in range(3):
         USES[kind](name)
     block = open_named(name)
-    port, sound = Port(block.registers), bytes(block.registers)
+    port, sound, origin = Port(block.registers), bytes(block.registers), plan_of(block).origin
     for region, _ in itertools.product(plan_of(block).layout.regions, range(150)):
-        address = region.start + draw.randrange(min(region.size, draw.choice([4, 24])))
+        address = origin + region.start + draw.randrange(min(region.size, draw.choice([4, 24])))
         port.store(address, port.load(address) ^ 1 << draw.choice([draw.randrange(16), draw.randrange(64)]))
         for call in state_of, USES[kind], USES[kind]:
             try:
@@ -289,6 +309,7 @@ def test_a_flipped_bit_gives_an_answer_or_an_error(name, kind):
     assert outcomes == {"answer", "error"}
 
 
+@pytest.mark.slow
 @compiled
 @needs_gil
 def test_all_of_that_holds_in_an_unbuilt_checkout(tmp_path):

@@ -13,7 +13,7 @@ from multiprocessing.shared_memory import SharedMemory
 from pathlib import Path
 
 import pytest
-from agreement_support import Child, python, resources, results_of, together
+from handles.agreement_support import Child, python, resources, results_of, together
 from support import eventually
 
 from shmcons import BlockError, Consensus, Constants, SeatError
@@ -34,6 +34,7 @@ def has_started(consensus):
     return any(consensus._block.registers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_workers_agree_under_each_start_method(method):
     with Consensus(3) as consensus:
@@ -55,6 +56,7 @@ def test_the_first_bit_stands_for_every_later_caller(protocol, bit):
         assert copy.peek() == bit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("procs", [1, 2, 3, 8, 64, 65])
 def test_a_full_house_agrees(procs):
     with Consensus(procs) as consensus:
@@ -104,6 +106,7 @@ def test_ctrl_c_ends_a_call_and_frees_its_seat():
         assert consensus.peek() is None
 
 
+@pytest.mark.slow
 def test_other_threads_run_during_a_call_and_cannot_take_its_seat():
     with Consensus(2, constants=ENDLESS) as consensus:
 
@@ -134,6 +137,7 @@ def test_only_the_creator_removes_the_block():
         pickle.loads(pickled)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["pass", "del c", "raise SystemExit"])
 def test_a_creator_that_never_closes_leaves_nothing_and_prints_nothing(ending):
     source = f"import shmcons; c = shmcons.Consensus(2); print(c._block.path); {ending}"

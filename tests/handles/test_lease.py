@@ -9,24 +9,18 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
-from agreement_support import Child, file_of, fresh_name, python, resources, together
-from cell_support import Flag, holder, state_of, stop
+from handles.agreement_support import Child, file_of, fresh_name, private_folder, python, resources, together
+from handles.cell_support import Flag, as_another, holder, is_free, state_of, stop
 from support import eventually
 
 from shmcons import BlockError, Lease, LeaseLost
 from shmcons.handles.lease.contender import Contender
+from shmcons.handles.lease.record import has_released, read_record
 
-name = pytest.fixture(fresh_name)
-
-
-def is_free(name):
-    try:
-        Lease(name).acquire(timeout=0).release()
-    except TimeoutError:
-        return False
-    return True
+name, own_folder = pytest.fixture(fresh_name), pytest.fixture(private_folder)
 
 
 def test_a_term_excludes_others_until_it_is_released(name):
@@ -35,7 +29,7 @@ def test_a_term_excludes_others_until_it_is_released(name):
         first.check()
         assert not first.lost
         with pytest.raises(TimeoutError, match=f"held by pid {os.getpid()} after 0.02 s"):
-            lease.acquire(timeout=0.02)
+            as_another(lease.acquire, timeout=0.02)
     with pytest.raises(LeaseLost, match="released"):
         first.check()
     with pickle.loads(pickle.dumps(lease)).acquire(timeout=0) as second:
@@ -44,8 +38,9 @@ def test_a_term_excludes_others_until_it_is_released(name):
 
 
 def test_a_dropped_term_is_still_held_and_closing_releases_it(name):
+    Lease(name).close()  # the folder's high-water mark stays mapped
     before = resources(), len(os.listdir("/proc/self/task"))
-    with Lease(name) as lease:
+    with closing(Lease(name)) as lease:
         lease.acquire()
         gc.collect()
         assert not is_free(name)
@@ -63,6 +58,7 @@ def test_bad_settings_are_refused(name, bad):
         Lease(name, **bad)
 
 
+@pytest.mark.slow
 def test_more_waiters_than_seats_each_get_a_turn_alone(name):
     shared, lease = memoryview(mmap.mmap(-1, 16)).cast("q"), Lease(name, None)
 
@@ -77,6 +73,7 @@ def test_more_waiters_than_seats_each_get_a_turn_alone(name):
     assert shared[0] == 70
 
 
+@pytest.mark.slow
 def test_a_death_wakes_a_sleeping_waiter(name, monkeypatch):
     looks, look = [], Contender.look
     with holder(name) as child, Child(lambda: (time.sleep(0.3), os.kill(child.pid, signal.SIGKILL))):
@@ -119,6 +116,7 @@ def test_a_waiters_own_setting_deposes_nobody(name, frozen_after):
         Lease(name, frozen_after=0.01).acquire(timeout=0.2)
 
 
+@pytest.mark.slow
 def test_holding_the_gil_is_not_a_freeze(name):
     with holder(name, 0.6, lambda term: ctypes.PyDLL(None).sleep(600)), pytest.raises(TimeoutError):
         Lease(name).acquire(timeout=1.2)
@@ -165,9 +163,10 @@ def test_removal_ends_the_term_and_every_handle_follows_the_name(name):
             first.check()
         with Lease(name).acquire(timeout=0) as second, pytest.raises(TimeoutError):
             assert second.token > first.token
-            old.acquire(timeout=0)
+            as_another(old.acquire, timeout=0)
 
 
+@pytest.mark.usefixtures("own_folder")
 def test_tokens_rise_from_a_floor(name):
     with Lease(name, floor=1 << 60).acquire() as first:
         assert first.token == (1 << 60) + 1
@@ -175,16 +174,17 @@ def test_tokens_rise_from_a_floor(name):
         assert second.token == first.token + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("date", ["2001-01-01", "2200-01-01"])
 def test_a_faked_clock_spoils_neither_tokens_nor_patience(name, date):
     source = """if True:
-        import sys, freezegun
+        import contextvars, sys, freezegun
         with freezegun.freeze_time(sys.argv[2]):
             import shmcons
             lease = shmcons.Lease(sys.argv[1], 30)
             with lease.acquire() as term:
                 try:
-                    lease.acquire(timeout=0.05)
+                    contextvars.Context().run(lease.acquire, 0.05)
                 except TimeoutError:
                     print(term.token)
     """
@@ -192,6 +192,7 @@ def test_a_faked_clock_spoils_neither_tokens_nor_patience(name, date):
     assert before < int(python(source, name, date)) < time.time_ns() // 1000
 
 
+@pytest.mark.slow
 def test_a_waiter_whose_clock_runs_ahead_deposes_only_a_frozen_holder(name):
     ahead = ["unshare", "--time", "--fork", "--monotonic", "100000"]
     if not shutil.which("unshare") or subprocess.run([*ahead, "true"], capture_output=True).returncode:
@@ -204,6 +205,7 @@ def test_a_waiter_whose_clock_runs_ahead_deposes_only_a_frozen_holder(name):
         subprocess.run([*ahead, sys.executable, "-c", source, name, "30"], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["{patch}; {load}", "{load}; {patch}"], ids=["patch first", "import first"])
 @pytest.mark.parametrize(
     "patch",
@@ -230,7 +232,7 @@ def test_green_threads_wait_in_turn_and_a_busy_one_still_beats(name, order, patc
         with lease.acquire() as term:
             ages = [0]
             while ages[-1] >= max(ages):  # never yields, and ends at the first new beat
-                ages.append(describe(lease._office.slots().block)["holder"]["last_beat"])
+                ages.append(describe(lease._spec.lease().block)["holder"]["last_beat"])
         print(*log)
     """
     try:
@@ -255,7 +257,7 @@ def test_tasks_take_turns_and_a_cancelled_one_holds_nothing(name):
             cancelled = asyncio.create_task(lease.acquire_async())
             turns = asyncio.gather(*(turn() for _ in range(10)))
             with pytest.raises(TimeoutError):
-                await lease.acquire_async(timeout=0.02)
+                await asyncio.create_task(lease.acquire_async(timeout=0.02))
         cancelled.cancel()  # just as the lease comes free
         await turns
         assert cancelled.cancelled()
@@ -263,3 +265,17 @@ def test_tasks_take_turns_and_a_cancelled_one_holds_nothing(name):
     asyncio.run(main())
     assert inside == sorted(set(inside)) and len(inside) == 10
     assert state_of(name)["held_seats"] == [] and is_free(name)
+
+
+def test_only_a_release_leaves_the_mark_that_spares_asking_the_kernel(name):
+    with closing(Lease(name)) as lease:
+        slot = lease._spec.lease().slot(0)
+        with lease:
+            assert not has_released(slot, read_record(slot)[1])
+        assert has_released(slot, read_record(slot)[1])
+        if not (child := os.fork()):
+            lease.acquire()
+            os._exit(0)
+        os.waitpid(child, 0)
+        dead = read_record(slot)[1]
+        assert dead.pid == child and not has_released(slot, dead) and is_free(name)

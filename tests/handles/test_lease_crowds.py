@@ -7,11 +7,11 @@ import pickle
 import signal
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
-from agreement_support import Child, fresh_name, resources, together
-from cell_support import holder, state_of, stop, wait_until_asleep
+from handles.agreement_support import Child, file_of, fresh_name, resources, together
+from handles.cell_support import holder, state_of, stop, wait_until_asleep
 from support import eventually
 
 from shmcons import BlockError, Lease, once_async
@@ -46,7 +46,7 @@ def threads():
 
 
 def test_each_slot_has_one_holder_and_tokens_of_its_own(name):
-    with Lease(name, slots=3) as lease:
+    with closing(Lease(name, slots=3)) as lease:
         terms = [lease.acquire(timeout=0) for _ in range(3)]
         assert [term.slot for term in terms] == [0, 1, 2]
         assert [each["token"] for each in state_of(name)["holders"]] == [term.token for term in terms]
@@ -56,18 +56,18 @@ def test_each_slot_has_one_holder_and_tokens_of_its_own(name):
         with pickle.loads(pickle.dumps(lease)).acquire(timeout=0) as later:
             assert later.slot == 1 and later.token > terms[1].token
             assert [term.lost for term in terms] == [False, True, False]
-    assert state_of(name)["holders"] == []
+    assert not file_of(name).exists()
 
 
 def test_all_must_give_the_same_number_of_slots(name):
     for bad in 0, 1025:
         with pytest.raises(ValueError, match="slots"):
             Lease(name, slots=bad)
-    Lease(name, slots=2)
-    with pytest.raises(BlockError, match="slots=2, not slots=1"):
+    with Lease(name, slots=2), pytest.raises(BlockError, match="slots=2, not slots=1"):
         Lease(name)
 
 
+@pytest.mark.slow
 def test_processes_and_their_tasks_never_share_a_slot(name):
     tokens = memoryview(mmap.mmap(-1, 24)).cast("q")
 
@@ -92,14 +92,15 @@ def test_the_slot_of_a_dead_or_frozen_holder_passes_on(name, fault):
 
 
 def test_a_free_slot_is_preferred_to_a_frozen_holders(name):
-    with holder(name, 0.01, slots=2) as child, Lease(name, slots=2) as lease:
+    with holder(name, 0.01, slots=2) as child, closing(Lease(name, slots=2)) as lease:
         stop(child)
         time.sleep(0.05)
         assert [lease.acquire(timeout=0).slot for _ in range(2)] == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_release_wakes_one_waiter_and_no_frozen_one(name, looks, no_clock):
-    with Lease(name, None) as lease, ExitStack() as children:
+    with closing(Lease(name, None)) as lease, ExitStack() as children:
         term, waiters = lease.acquire(), []
         for _ in range(8):
             waiters.append(children.enter_context(Child(lambda: (lease.acquire(), time.sleep(600)))))
@@ -117,10 +118,10 @@ def test_a_waiter_that_is_struck_just_after_its_wake_up_holds_nobody_up(name, mo
     monkeypatch.setattr("shmcons.handles.cell.waiting._LONGEST_NAP", 0.1)
 
     def struck():
-        Contender._sit = lambda *_: os.kill(os.getpid(), fault)
+        Contender._try = lambda *_: os.kill(os.getpid(), fault)
         lease.acquire()
 
-    with Lease(name, None) as lease:
+    with closing(Lease(name, None)) as lease:
         term = lease.acquire()
         with Child(struck) as first:
             wait_until_asleep(first)
@@ -130,17 +131,7 @@ def test_a_waiter_that_is_struck_just_after_its_wake_up_holds_nobody_up(name, mo
                 assert second.result() > term.token
 
 
-def test_a_holder_of_an_earlier_release_is_watched_since_it_wakes_nobody(name, monkeypatch, no_clock):
-    with monkeypatch.context() as patch:
-        patch.setattr(contender, "new_presence", lambda: 1 << 40)
-        term = Lease(name, None).acquire()
-    with Child(lambda: Lease(name).acquire().token) as waiter:
-        wait_until_asleep(waiter)
-        term._tenure.claim.release()
-        assert waiter.result() > term.token
-    term.release()
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["lease", "once"])
 def test_waiting_tasks_share_a_descriptor_and_a_thread_and_each_looks_a_few_times(name, looks, kind):
     tasks, before, used = 1000, (resources()[0], threads()), []
@@ -152,9 +143,8 @@ def test_waiting_tasks_share_a_descriptor_and_a_thread_and_each_looks_a_few_time
         await asyncio.sleep(0)
 
     async def turn():
-        with Lease(name) as lease:
-            async with lease.acquire_async():
-                await work()
+        async with Lease(name):
+            await work()
 
     async def main():
         await asyncio.gather(*(turn() if kind == "lease" else once_async(name, work) for _ in range(tasks)))
@@ -173,10 +163,10 @@ def test_waiting_threads_share_a_descriptor(name, looks):
         grown = resources()[0] - before
     for each in waiters:
         each.join()
-    assert grown <= 1  # a watcher's
+    assert grown <= 1  # a notifier's
 
 
-def test_closing_ends_the_wait_of_every_task_in_a_line(name, no_clock):
+def test_closing_ends_the_wait_of_every_task_in_a_queue(name, no_clock):
     async def main(lease):
         waits = asyncio.gather(*(lease.acquire_async() for _ in range(3)), return_exceptions=True)
         await asyncio.sleep(0.01)

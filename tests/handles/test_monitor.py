@@ -9,8 +9,8 @@ import uuid
 from pathlib import Path
 
 import pytest
+from protocols.timeliness.timeliness_support import Peer
 from support import eventually
-from timeliness_support import Peer
 
 from shmcons import BlockError, Monitor, SeatError
 from shmcons.blocks.named import open_named, path_of
@@ -82,6 +82,7 @@ def test_each_family_of_overlay(name):
     assert before + 0.02 <= c.overlay("ring").quiet_for < 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "fault"), [({}, "stop"), ({}, "kill"), ({"lazy": True}, "kill"), ({"gamma": 0.1}, "stop")]
 )
@@ -97,6 +98,7 @@ def test_survivors_replace_a_stopped_or_killed_leader_and_it_can_come_back(peers
     common_leader([*group, victim])  # which waits until all four are live, and follow one of themselves
 
 
+@pytest.mark.slow
 def test_a_receiver_stopped_for_three_seconds_blocks_no_sender_and_accuses_nobody(name, peers):
     options = {"delta": 2, "period": 0.005}
     with Monitor(name, 2, thread=False, **options) as sender:
@@ -145,6 +147,7 @@ def test_a_stopped_reader_fills_the_log_and_a_killed_one_frees_it(name, peers):
         assert sender.broadcast(bytes(4096))
 
 
+@pytest.mark.slow
 def test_racing_processes_deliver_each_others_messages_once_and_in_order(peers):
     group = peers(3, 3)
     program = """
@@ -285,6 +288,7 @@ def test_a_forked_child_cannot_use_the_monitor_or_make_its_parent_leave(name):
         assert Monitor(name, 2, **PATIENT).leader() == parent.leader() == 0
 
 
+@pytest.mark.slow
 def test_closing_leaves_no_thread_descriptor_or_use(name):
     gc.collect()
     threads, descriptors = threading.active_count(), len(os.listdir("/proc/self/fd"))

@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import partial
 
 import pytest
-from agreement_support import Child, before_line, file_of, fresh_name, python, together
 from freezegun import freeze_time
+from handles.agreement_support import Child, before_line, file_of, fresh_name, python, together
 from support import eventually
 
 from shmcons import BlockError, Monitor, SeatError
@@ -140,6 +140,7 @@ def test_a_handler_may_close_at_any_line(name):
         reopen()
 
 
+@pytest.mark.slow
 def test_a_child_forked_at_any_line_of_a_broadcast_writes_nothing(name):
     member, parent, children = Monitor(name, 1, **PATIENT), os.getpid(), []
 
@@ -159,6 +160,7 @@ def test_a_child_forked_at_any_line_of_a_broadcast_writes_nothing(name):
     assert set(children) == {(0, True)}
 
 
+@pytest.mark.slow
 def test_a_join_interrupted_at_any_line_holds_no_seat(name):
     Monitor(name, 1, **PATIENT).close()
     for outcome in at_every_line(interrupt, partial(Monitor, name, 1, **PATIENT)):
@@ -213,12 +215,14 @@ def test_a_member_whose_clock_comes_right_again_rejoins(group):
     assert views(a, b) == {(1, frozenset({0, 1}))}
 
 
+@pytest.mark.slow
 def test_freezegun_does_not_reach_the_monitors_clock(name):
     with Monitor(name, 1, **PATIENT) as member, freeze_time("2100-01-01"):
         member.step()
     assert 0 < open_named(name).registers.cast("Q")[0] <= time.monotonic_ns() // 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1], ids=["patch first", "import first"])
 @pytest.mark.parametrize(
     "patch", ["import gevent.monkey; gevent.monkey.patch_all()", "import eventlet; eventlet.monkey_patch()"]
@@ -335,6 +339,7 @@ def test_a_name_with_no_member_takes_new_settings(name):
         assert open_named(name).header.settings["procs"] == 5
 
 
+@pytest.mark.slow
 def test_a_joiner_overtaken_at_any_line_by_new_settings_never_splits_the_group(name):
     def replace():
         with suppress(BlockError):
@@ -352,6 +357,7 @@ def test_a_joiner_overtaken_at_any_line_by_new_settings_never_splits_the_group(n
     assert winners == {2, 3}
 
 
+@pytest.mark.slow
 def test_workers_redeployed_together_form_one_group(name):
     kept = []
 

@@ -6,8 +6,8 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from agreement_support import Child, file_of, fresh_name, struck_at, together
-from cell_support import STRIDE, Flag, state_of, stop, wait_until_asleep
+from handles.agreement_support import Child, file_of, fresh_name, struck_at, together
+from handles.cell_support import STRIDE, Flag, state_of, stop, wait_until_asleep
 
 from shmcons import Error, once, once_async, remove
 
@@ -193,6 +193,7 @@ def test_a_deposed_runner_frees_its_room_and_spoils_no_long_result(name):
     assert used_bytes(name) <= 16_384
 
 
+@pytest.mark.slow
 def test_a_long_result_is_whole_wherever_its_runner_is_killed(name):
     results = set()
     for line in itertools.count(1, 2 * STRIDE):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from support import HAS_NO_GIL
@@ -92,7 +92,7 @@ def test_a_lease_has_one_holder_and_rising_tokens(together, name):
                 os.sched_yield()
                 events.append(term.token)
 
-    with shmcons.Lease(name, None) as lease:
+    with closing(shmcons.Lease(name, None)) as lease:
         together(hold)
     assert events == sorted(events) and len(set(events)) == THREADS * (ROUNDS // 10)
 
@@ -102,7 +102,7 @@ def test_all_may_release_one_term(together, name):
         term.release()
         return term.lost
 
-    with shmcons.Lease(name) as lease:
+    with closing(shmcons.Lease(name)) as lease:
         for _ in range(ROUNDS):
             term = lease.acquire(0)
             assert all(together(release))

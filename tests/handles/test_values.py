@@ -15,6 +15,7 @@ SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False,
 JSON = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner), max_leaves=12)
 
 
+@pytest.mark.slow
 @given(JSON | st.binary())
 @example(-0.0)
 @example(1.0)

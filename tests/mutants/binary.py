@@ -4,6 +4,10 @@ AGREEMENT, VALIDITY = "agreement is broken", "validity is broken"
 TWO_TAGS, WITNESSES, UNSEEN = "write-once register", "witnesses for both", "a later peek finds"
 TREE = "protocols/binary/gossip/quorum_tree.py"
 LEAF, BIT_BY_BIT = "protocols/binary/gossip/leaf.py", "protocols/binary/gossip/bit_by_bit.py"
+MATCHES, NOTICES, TOURNAMENT = (
+    f"protocols/binary/tournament/{name}.py" for name in ("matches", "notices", "protocol")
+)
+CHAMPIONS = "two champions"
 
 FENCES = {
     "write-once-no-first-fence": ("write-once", TWO_TAGS),
@@ -17,6 +21,9 @@ FENCES = {
     "leaf-no-mark-fence": ("leaf", AGREEMENT),
     "leaf-no-proposal-fence": ("leaf", AGREEMENT),
     "leaf-no-conflict-fence": ("leaf", AGREEMENT),
+    "match-no-fence": ("match", CHAMPIONS),
+    "notice-no-first-fence": ("notice", AGREEMENT),
+    "notice-no-contested-fence": ("notice", AGREEMENT),
     "lean-no-fence": ("lean", AGREEMENT),
     "decided-no-fence": ("decided", UNSEEN),
 }
@@ -186,6 +193,33 @@ VARIANTS = {
         "protocols/binary/gossip/protocol.py",
         ("        for round in range", "        own = value\n        for round in range"),
         ("race.decide(port, value, seat)", "race.decide(port, own, seat)"),
+    ),
+    "a-successor-plays-again": ("match", CHAMPIONS, MATCHES, ("return REPLAYED", "pass")),
+    "a-successor-takes-up-the-wait": ("match", CHAMPIONS, MATCHES, ("return REPLAYED", "return UNSETTLED")),
+    "finalists-start-at-one-end": (
+        "notice",
+        AGREEMENT,
+        NOTICES,
+        ("group if side == 0 else self.groups - 1 - group", "group"),
+    ),
+    "clear-despite-a-contest": ("notice", AGREEMENT, NOTICES, ("return False", "break")),
+    "one-mark-is-a-decision": (
+        "notice",
+        AGREEMENT,
+        NOTICES,
+        ("== EMPTY or port.load", "== EMPTY and port.load"),
+    ),
+    "giving-up-ignores-the-champion": (
+        "tournament",
+        AGREEMENT,
+        TOURNAMENT,
+        ("self.notices.contest(port, value, seat)", "value"),
+    ),
+    "the-runner-up-decides-at-once": (
+        "tournament",
+        AGREEMENT,
+        TOURNAMENT,
+        ("if place >> 1 != FINAL:", "if True:"),
     ),
     "lean-decides-a-round-early": (
         "lean",

@@ -14,7 +14,7 @@ VARIANTS = {
         "links",
         "made up a beat",
         LINKS,
-        ("store(slot + _KIND, kind)", "store(self._start + _TAIL, tail + 1)"),
+        ("store(entry + _KIND, kind)", "store(self._start + _TAIL, tail + 1)"),
     ),
     "link-reads-the-horizon-last": (
         "links",

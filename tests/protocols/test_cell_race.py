@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 import shmcons
-from shmcons.proofs.cell_programs import CellPrograms
+from shmcons.harnesses.cell_programs import CellPrograms
 
 
 class Rounds(CellPrograms):

@@ -1,7 +1,7 @@
 from collections import Counter
 
 import pytest
-from protocol_support import constants, run
+from protocols.protocol_support import constants, run
 
 CLOCK = "clock.convergence"
 DEFAULT = constants()
@@ -26,6 +26,7 @@ def test_a_process_never_returns_to_an_array():
     assert all(visited == sorted(visited) for visited in arrays.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schedule", ["lockstep", "solo"])
 def test_the_papers_clock_takes_a_number_of_updates_proportional_to_its_cells(schedule):
     updates = Counter(
@@ -42,10 +43,12 @@ def test_a_process_alone_sets_each_cell_of_the_aimed_clock_once_and_leaves_three
     assert done[CLOCK].mean(axis=2).min() >= 3 / 4
 
 
+@pytest.mark.slow
 def test_lemma_24_the_unfolded_clock_gets_no_hotter_with_more_phases():
     assert hotness(run(coins=31)) < 1.5 * hotness(run(coins=3))
 
 
+@pytest.mark.slow
 def test_the_folded_clock_gets_hotter_with_every_phase():
     assert hotness(run(coins=31, folded_clock=1)) > 4 * hotness(run(coins=3, folded_clock=1))
 
@@ -58,6 +61,7 @@ def test_the_folded_clock_passes_through_every_phase_in_three_arrays(schedule):
     assert (len(done.decisions), done.fallbacks) == (1, 0)
 
 
+@pytest.mark.slow
 def test_each_array_of_the_folded_clock_holds_its_own_residue_modulo_3():
     words = {word for _, _, word in run(folded_clock=1).stores(CLOCK)}  # each is its value, less its array
     assert len(words) > DEFAULT["coins"]

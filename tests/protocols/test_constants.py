@@ -7,7 +7,7 @@ from dataclasses import fields
 from random import Random
 
 import pytest
-from agreement_support import file_of, fresh_name
+from handles.agreement_support import file_of, fresh_name
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
@@ -16,7 +16,7 @@ import shmcons
 from shmcons.blocks.named import open_named
 from shmcons.handles.agreement.plan import plan_of
 from shmcons.protocols.binary.constants import NAMES, Constants
-from shmcons.protocols.binary.registry import BUILT_IN, build, own_constants, rebuild
+from shmcons.protocols.binary.registry import BUILT_IN, build, rebuild
 from shmcons.registers.port import Port
 
 block_name = pytest.fixture(fresh_name)
@@ -29,6 +29,7 @@ def restore(protocol, name):
 
 
 @given(st.integers(1, 4096))
+@pytest.mark.slow
 def test_resolved_constants_resolve_to_themselves(procs):
     resolved = Constants().resolve(procs)
     assert Constants(**resolved).resolve(procs) == resolved
@@ -41,7 +42,8 @@ def test_any_one_constant_at_its_least_is_still_safe(name):
             constants = Constants(**{name: least})
         except ValueError:
             continue
-        report = shmcons.simulate([0, 1, 1], seed=least, constants=constants, trace=False)
+        protocol = next(each for each in BUILT_IN if name in BUILT_IN[each].tuning.constants)
+        report = shmcons.simulate([0, 1, 1], protocol=protocol, seed=least, constants=constants, trace=False)
         assert report.constants[name] == least
         assert report.decisions in ([0] * 3, [1] * 3)
         return
@@ -78,6 +80,7 @@ def test_every_declared_constant_is_a_keyword():
     assert {field.name for field in fields(Constants)} == declared == set(NAMES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["aumann-bender", "aspnes-herlihy", "conciliator", "lean", "gossip"])
 def test_stored_blocks_open_after_every_protocol_gains_a_constant(protocol, block_name):
     restore(protocol, block_name)
@@ -105,8 +108,19 @@ def test_stored_blocks_open_after_every_protocol_gains_a_constant(protocol, bloc
     subprocess.run([sys.executable, "-c", source, block_name], check=True)
 
 
+def test_a_report_lists_only_the_constants_of_the_protocol_that_ran():
+    assert shmcons.simulate(protocol="lean", constants=Constants(coins=3)).constants == {"rival_rounds": 32}
+    assert shmcons.simulate(protocol="aspnes-herlihy").constants == {}
+
+
+def test_a_default_does_not_depend_on_how_many_other_constants_are_given():
+    given = build("gossip", 8, Constants()).constants.copy()
+    del given["gossip_interleaved"]
+    assert build("gossip", 8, Constants(**given)).constants["gossip_interleaved"] == 1
+
+
 def test_a_block_records_and_is_judged_by_its_own_protocols_constants_alone():
-    assert own_constants(build("lean", 4, Constants(coins=3))) == {"rival_rounds": 32}
+    assert build("lean", 4, Constants(coins=3)).constants == {"rival_rounds": 32}
     assert rebuild("lean", 4, {"rival_rounds": 3, "coins": -1}).constants == {"rival_rounds": 3}
 
 

@@ -1,7 +1,7 @@
 from collections import Counter
 
 import pytest
-from protocol_support import PROCS, STARVED, constants, fresh_port, run
+from protocols.protocol_support import PROCS, STARVED, constants, fresh_port, run
 
 from shmcons.protocols.binary.aumann_bender.convergence import Convergence
 from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
@@ -40,6 +40,7 @@ def test_a_process_alone_stores_each_vote_once():
     assert set(Counter(index for _, index, _ in run(schedule="solo").stores("C")).values()) == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bit", [0, 1])
 def test_lemma_12_every_vote_is_an_input_even_when_the_clock_runs_ahead(bit):
     runs = [run((bit,) * PROCS, "random", seed, **{**STARVED, "vote_cells": 64}) for seed in range(10)]

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from protocol_support import PROCS, STARVED, run
+from protocols.protocol_support import PROCS, STARVED, run
 
 from shmcons.protocols.binary.cells import BIAS, EMPTY
 
@@ -20,6 +20,7 @@ def test_an_output_is_the_sum_of_all_inputs():
     assert set(values(done["W.out"])) == {values(done["W.in"]).sum()} != {0}
 
 
+@pytest.mark.slow
 def test_corollary_19_witnesses_agree_even_when_the_votes_do_not():
     sides, split = [], 0
     for seed in range(60):

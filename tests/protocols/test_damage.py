@@ -60,11 +60,13 @@ def outcomes(protocol, sizes, trials):
     return seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("protocol", "sizes"), VARIANTS, ids=str)
 def test_damage_to_any_region_gives_a_bit_or_an_error(protocol, sizes):
     assert outcomes(protocol, sizes, 200) >= {0, 1, shmcons.BlockError}
 
 
+@pytest.mark.slow
 def test_so_it_does_when_interpreted_where_words_do_not_wrap(tmp_path):
     copy_unbuilt(tmp_path)
     source = f"""if True:

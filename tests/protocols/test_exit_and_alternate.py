@@ -1,5 +1,5 @@
 import pytest
-from protocol_support import PROCS, fresh_port, run
+from protocols.protocol_support import PROCS, fresh_port, run
 
 from shmcons.protocols.binary.aumann_bender.alternate import Alternate
 from shmcons.protocols.binary.aumann_bender.exit_stage import ExitStage
@@ -40,6 +40,7 @@ def test_nobody_exits_after_the_erase():
     assert stage.probe(port, 1) == UNDECIDED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schedule", ["lockstep", "random", "solo", "hold"])
 def test_lemma_20_everyone_exits_on_a_witness_and_leaves_the_race_untouched(schedule):
     done = run(schedule=schedule)
@@ -54,6 +55,7 @@ def test_with_no_budget_everyone_goes_straight_to_alternate():
     assert done["W.out"].all() and (done["V"] == EMPTY).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 def test_those_who_exit_and_those_who_take_alternate_agree(memory):
     mixed = 0

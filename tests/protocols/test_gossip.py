@@ -3,7 +3,7 @@ from itertools import combinations, product
 from statistics import median
 
 import pytest
-from protocol_support import SPLIT, fresh_port, run
+from protocols.protocol_support import SPLIT, fresh_port, run
 
 import shmcons
 from shmcons.protocols.binary.cells import ZERO
@@ -65,6 +65,7 @@ def test_equal_inputs_are_committed_in_the_first_round(schedule, bit):
     assert (done.decisions, rounds_used(done)) == ({bit}, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schedule", VALUE_OBLIVIOUS)
 def test_few_runs_need_a_second_round_and_none_the_race(schedule):
     runs = [run(SPLIT, schedule, seed, **GOSSIP) for seed in range(40)]
@@ -116,12 +117,14 @@ def test_a_process_alone_decides_its_input_at_every_shape_of_tree(procs):
 
 
 @pytest.mark.parametrize(("procs", "work"), [(64, 12_000), (1024, 250_000)])
+@pytest.mark.slow
 def test_work_and_hot_spot_in_lockstep(procs, work):
     runs = [shmcons.simulate(procs=procs, schedule="lockstep", seed=seed, **GOSSIP) for seed in range(3)]
     assert median(each.work for each in runs) <= work
     assert median(each.hot_spot for each in runs) <= 10
 
 
+@pytest.mark.slow
 def test_the_one_survivor_of_64_real_processes_decides():
     report = shmcons.run(procs=64, hogs=2, kill=32, stop=31, seed=1, **GOSSIP)
     assert report.value is not None and report.violation is None

@@ -26,6 +26,7 @@ def holes_allowed(procs, cells):
     return 1.25 + cells / 64 / procs
 
 
+@pytest.mark.slow
 @everywhere
 def test_no_phase_has_over_14_n_rounds_and_at_most_1_in_n_has_under_6_n(procs):
     assert max(seen(procs, "most rounds")) <= 14
@@ -46,6 +47,7 @@ def test_short_of_lemmas_2_and_17_a_later_level_has_no_more_holes_than_the_budge
     assert max(seen(procs, "coin holes")) <= holes_allowed(procs, sizes["coins"] * sizes["coin_cells"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schedule", ["lockstep", "freeze@B/holes=150"])
 @pytest.mark.parametrize("side", ["0-dominated", "1-dominated"])
 def test_lemma_4_each_side_dominates_a_butterfly_with_constant_probability(schedule, side):
@@ -62,6 +64,7 @@ def test_lemma_9_each_phase_writes_nine_tenths_of_its_votes(procs):
     assert min(seen(procs, "votes filled")) >= 0.9
 
 
+@pytest.mark.slow
 def test_lemma_10_a_majority_and_its_coin_turn_every_vote_only_if_the_samples_are_large():
     def least_turned(**samples):
         return min(observe(64, "hold", seed, coins=2, **samples)["turned"] for seed in range(6))

@@ -4,7 +4,7 @@ import shlex
 from statistics import median
 
 import pytest
-from protocol_support import run
+from protocols.protocol_support import run
 from support import command, command_json
 
 import shmcons
@@ -38,6 +38,7 @@ def test_equal_inputs_are_decided(value):
     assert shmcons.simulate([value] * 5, **GOSSIP).decisions == [value] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inputs", [(0, 1, 2, 3, 4, 5), (4095, 1, 2048, 1365, 2730, 6)])
 def test_those_who_race_bit_by_bit_agree_on_an_input_with_those_who_did_not(inputs):
     sizes = {**STARVED, "gossip_values": max(inputs) + 1}
@@ -48,6 +49,7 @@ def test_those_who_race_bit_by_bit_agree_on_an_input_with_those_who_did_not(inpu
     assert len({min(done.decisions) for done in runs if done.fallbacks}) >= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("procs", "work"), [(64, 13_000), (1024, 300_000)])
 def test_work_and_hot_spot_in_lockstep_when_each_proposes_its_seat(procs, work):
     runs = [shmcons.simulate("seats", procs=procs, schedule="lockstep", seed=s, **GOSSIP) for s in range(3)]
@@ -56,6 +58,7 @@ def test_work_and_hot_spot_in_lockstep_when_each_proposes_its_seat(procs, work):
     assert max(each.hot_spot for each in runs) <= 10
 
 
+@pytest.mark.slow
 def test_real_processes_agree_on_a_number():
     assert shmcons.consensus([4095, 17, 300], **GOSSIP) in (4095, 17, 300)
     for faults in {}, {"kill": 3, "stop": 2, "restart": 2}:
@@ -63,6 +66,7 @@ def test_real_processes_agree_on_a_number():
         assert report.value in {each["input"] for each in report.attempts}
 
 
+@pytest.mark.slow
 def test_the_commands_take_numbers_and_seats():
     assert "3 different values" in command("simulate", "--protocol=gossip", "--inputs", "7, 30 7,9").stdout
     assert command_json("run", "--protocol=gossip", "--inputs=Seats", "-n", 5)["inputs"] == [0, 1, 2, 3, 4]
@@ -76,7 +80,8 @@ def test_the_commands_take_numbers_and_seats():
 @pytest.mark.parametrize(
     ("text", "procs", "inputs"),
     [
-        ("10 11", None, [1, 0, 1, 1]),
+        ("1011", None, [1, 0, 1, 1]),
+        ("01 10", None, [0, 1, 1, 0]),
         ("10 11", 4, [1, 0, 1, 1]),
         ("10 11", 2, [10, 11]),
         ("[10, 12]", None, [10, 12]),
@@ -110,3 +115,9 @@ def test_a_slot_of_gossip_has_one_instance_and_no_more_registers_than_in_the_rel
     plan = new_plan({"protocol": "gossip"})
     assert (plan.reduction.digits, plan.binary.values) == (1, 64)
     assert new_plan({}).layout.words <= plan.layout.words <= 59_621
+
+
+@pytest.mark.parametrize(("text", "procs"), [("10,11", None), ("0 1 10", None), ("[10]", None), ("10,11", 3)])
+def test_inputs_that_may_be_bits_or_numbers_are_refused(text, procs):
+    with pytest.raises(ValueError, match="bits, or numbers"):
+        choose_inputs(text, procs, 0)

@@ -1,5 +1,6 @@
 """Each unsafe variant is patched into a copy of the source, which runs interpreted. `check` must catch it."""
 
+import os
 import re
 import runpy
 import shutil
@@ -38,11 +39,12 @@ def original(tmp_path_factory):
 @pytest.fixture
 def catch(original, tmp_path):
     def catch(path, edits, *arguments):
-        source = shutil.copytree(original, tmp_path / "shmcons") / path
+        source = shutil.copytree(original, tmp_path / "shmcons", copy_function=os.link) / path
         text = source.read_text()
         for old, new in edits:
             assert text.count(old) == 1, f"this mutant no longer fits {path}"
             text = text.replace(old, new)
+        source.unlink()  # or the original would change too
         source.write_text(text)
         caught = command_json("check", *arguments, status=1, cwd=tmp_path)["checks"][-1]
         assert caught["trace"]
@@ -55,6 +57,7 @@ def test_every_mutant_that_a_comment_names_is_here():
     assert sorted(name for name, _, _ in marked_fences()) == sorted(FENCES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FENCES)
 def test_a_dropped_fence_is_caught_under_tso_alone(name, catch):
     part, reason = FENCES[name]
@@ -64,6 +67,7 @@ def test_a_dropped_fence_is_caught_under_tso_alone(name, catch):
     assert reason in caught["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", VARIANTS)
 def test_an_unsafe_variant_is_caught_even_under_sc(name, catch):
     part, reason, path, *edits = VARIANTS[name]

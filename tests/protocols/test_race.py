@@ -1,5 +1,5 @@
 import pytest
-from protocol_support import fresh_port, run
+from protocols.protocol_support import fresh_port, run
 
 import shmcons
 from shmcons.protocols.binary.coin import Coin
@@ -9,6 +9,7 @@ from shmcons.registers.layout import Layout
 RACE = {"protocol": "aspnes-herlihy"}
 
 
+@pytest.mark.slow
 def test_two_whole_calls_agree_in_every_run_with_any_coin():
     race = Race(2, Layout(), Coin(), last_round=3)
 

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 import pytest
-from agreement_support import before_line
+from handles.agreement_support import before_line
 from hypothesis import given
 from hypothesis import strategies as st
 

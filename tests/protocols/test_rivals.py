@@ -1,5 +1,5 @@
 import pytest
-from protocol_support import SPLIT, run
+from protocols.protocol_support import SPLIT, run
 
 rivals = pytest.mark.parametrize("protocol", ["conciliator", "lean"])
 
@@ -11,6 +11,7 @@ def test_equal_inputs_are_decided_at_once(protocol, region, rounds, bit):
     assert (done.decisions, done[region].any(axis=1).sum()) == ({bit}, rounds)
 
 
+@pytest.mark.slow
 @rivals
 def test_each_bit_can_win_under_tso_with_restarts(protocol):
     runs = [run(SPLIT, "random", seed, protocol, "tso", restart=4) for seed in range(40)]

@@ -1,7 +1,7 @@
 from collections import Counter
 
 import pytest
-from protocol_support import fresh_port, run_part
+from protocols.protocol_support import fresh_port, run_part
 
 from shmcons.protocols.binary.coin import SharedCoin
 from shmcons.registers.layout import Layout

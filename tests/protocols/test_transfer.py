@@ -1,5 +1,5 @@
 import pytest
-from protocol_support import run
+from protocols.protocol_support import run
 
 from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
 

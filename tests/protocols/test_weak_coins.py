@@ -1,8 +1,9 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from protocol_support import run
+from protocols.protocol_support import run
 
 from shmcons.protocols.binary.aumann_bender.butterfly import Butterfly
 from shmcons.protocols.binary.cells import EMPTY, ONE, ZERO
@@ -25,6 +26,7 @@ def test_an_output_is_the_or_of_its_own_inputs():
     assert (levels[-1] == expected[:, None]).all()
 
 
+@pytest.mark.slow
 def test_a_scheduler_cannot_tell_the_coins_from_the_accesses():
     heads, tails = run(coin_odds=1), run(coin_odds=1 << 24)
     assert (set(heads["B"][-1].flat) - {EMPTY}, set(tails["B"][-1].flat) - {EMPTY}) == ({ONE}, {ZERO})
@@ -37,6 +39,7 @@ def test_a_scheduler_cannot_tell_the_coins_from_the_accesses():
     assert until_counting(heads) == until_counting(tails)
 
 
+@pytest.mark.slow
 def test_lemma_8_the_accesses_to_a_level_are_spread_over_its_cells():
     accesses = Counter(index for _, index, _ in run().accesses("B") if index[0] == 1)
     assert max(accesses.values()) <= 2 * sum(accesses.values()) / run()["B"][1].size

@@ -1,5 +1,5 @@
 import pytest
-from protocol_support import fresh_port, run_part
+from protocols.protocol_support import fresh_port, run_part
 
 from shmcons.protocols.binary.aumann_bender.write_once import WriteOnceArray
 from shmcons.protocols.binary.cells import EMPTY

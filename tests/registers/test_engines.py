@@ -2,17 +2,21 @@
 
 import platform
 import re
+import runpy
 import subprocess
 import sys
 
 import pytest
-from support import HAS_NO_GIL, ROOT, command, command_json, copy_unbuilt, needs_gil
+from support import HAS_NO_GIL, ROOT, command, copy_unbuilt, needs_gil
 
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.registers.port import ENGINE, Port
 
 ATOMIC = re.compile(r"\block\b|\b(cmpxchg|xadd)|\bxchg\w*\s.*\(")
-x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-64 machine code")
+x86_only = pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"),
+    reason="reads x86-64 code with GNU objdump",
+)
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +26,8 @@ def unbuilt(tmp_path_factory):
     return home
 
 
-def instructions(binary):
-    listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", binary], text=True)
+def instructions(binary, *options):
+    listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", *options, binary], text=True)
     return re.findall(r"^ *[0-9a-f]+:\t([^#<\n]*)", listing, re.M)
 
 
@@ -32,21 +36,47 @@ def test_the_suite_runs_compiled():
 
 
 @needs_gil
+@x86_only
+@pytest.mark.slow
 def test_an_unbuilt_checkout_runs_and_says_that_it_is_interpreted(unbuilt):
     done = command("--procs", 4, cwd=unbuilt)
     assert (done.returncode, done.stderr) == (0, "")
     assert "interpreted" in done.stdout
 
 
-@pytest.mark.parametrize("flags", [*(["--protocol", name] for name in BUILT_IN), ["--budget", 500]], ids=str)
-@pytest.mark.parametrize("schedule", ["solo", "random"])
-def test_both_engines_take_the_same_steps_from_one_seed(unbuilt, tmp_path, flags, schedule):
+@pytest.mark.slow
+def test_both_engines_take_the_same_steps_from_one_seed(unbuilt, tmp_path):
+    script = """if True:
+        import itertools, sys, shmcons
+        options = [*({"protocol": name} for name in sys.argv[2:]), {"budget": 500}]
+        for number, (each, schedule) in enumerate(itertools.product(options, ["solo", "random"])):
+            file = f"{sys.argv[1]}/{number}"
+            print(shmcons.simulate(procs=3, seed=7, schedule=schedule, save=file, **each).engine)
+    """
+    replays = []
     for home, engine in (ROOT, "compiled"), (unbuilt, "interpreted"):
-        arguments = "--procs", 3, "--seed", 7, "--schedule", schedule, "--save", tmp_path / engine
-        assert command_json("simulate", *arguments, *flags, cwd=home)["engine"] == engine
-    assert (tmp_path / "compiled").read_text() == (tmp_path / "interpreted").read_text()
+        (folder := tmp_path / engine).mkdir()
+        said = subprocess.check_output([sys.executable, "-c", script, folder, *BUILT_IN], cwd=home, text=True)
+        assert said.split() == [engine] * 2 * (len(BUILT_IN) + 1)
+        replays.append({each.name: each.read_text() for each in folder.iterdir()})
+    assert replays[0] == replays[1]
 
 
+@x86_only
+@pytest.mark.slow
+def test_the_interpreted_engines_atomics_are_the_instruction_that_they_claim_to_be(tmp_path):
+    source = runpy.run_path(ROOT / "shmcons/live/atomics.py")
+    for name, expected, word, new in (
+        ("WINDOWS_CODE", "rdx", "rcx", "r8"),
+        ("SYSTEM_V_CODE", "rsi", "rdi", "rdx"),
+    ):
+        (tmp_path / name).write_bytes(source[name])
+        found = instructions(tmp_path / name, "-D", "-b", "binary", "-m", "i386:x86-64")
+        wanted = [f"mov %{expected},%rax", f"lock cmpxchg %{new},(%{word})", "ret"]
+        assert [" ".join(each.split()).removesuffix("q") for each in found] == wanted
+
+
+@pytest.mark.slow
 def test_both_engines_leave_the_same_real_memory(unbuilt):
     script = (
         "import shmcons; from shmcons.protocols.binary.registry import build\n"
@@ -64,6 +94,7 @@ def test_both_engines_leave_the_same_real_memory(unbuilt):
 
 @x86_only
 @pytest.mark.skipif(HAS_NO_GIL, reason="Python's own reference counts are locked instructions")
+@pytest.mark.slow
 def test_the_machine_code_has_fences_and_no_read_modify_write():
     binaries = [
         path for part in ("registers", "protocols") for path in (ROOT / "shmcons" / part).rglob("*.so")

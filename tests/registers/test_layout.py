@@ -31,7 +31,7 @@ def test_a_run_starts_from_the_initial_words_and_reports_no_padding(driver):
     assert report.regions["SLOT"]["registers"] == 2
 
 
-def test_each_run_of_a_warm_crew_starts_afresh():
+def test_each_run_of_a_warm_launcher_starts_afresh():
     found = shmcons.stress(protocol=Prepared, procs=2, runs=3, seed=1).to_dict()
     assert (found["runs"], found["violations"], found["hangs"]) == (3, 0, 0)
 

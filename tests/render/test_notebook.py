@@ -1,8 +1,11 @@
 import nbformat
+import pytest
 from nbclient import NotebookClient
 from support import ROOT
 
 
+@pytest.mark.slow
+@pytest.mark.slow
 def test_the_notebook_runs_and_its_results_display_themselves(tmp_path, monkeypatch):
     for variable in "IPYTHONDIR", "JUPYTER_DATA_DIR":  # so that the kernel is this Python, as it comes
         monkeypatch.setenv(variable, str(tmp_path))
@@ -11,7 +14,7 @@ def test_the_notebook_runs_and_its_results_display_themselves(tmp_path, monkeypa
     outputs = {cell.id: cell.outputs for cell in notebook.cells if cell.cell_type == "code"}
     for cell, text in {
         "broken": '<iframe title="Violated: mutual exclusion is broken',
-        "mended": "Holds in all",
+        "mended": "Holds for 2 processes",
         "torn": '<iframe title="Violated: holds is false for the results (None, (7, 0))',
         "real": '<iframe title="Fenced held: 2 of 2',
         "trap": '<iframe title="Agreed on',

@@ -1,23 +1,17 @@
 """What goes into a page, and the ways to ask for one."""
 
-import base64
-import gzip
 import pickle
 import random
 import runpy
 from collections import Counter
 
-import numpy as np
 import pytest
+from render.browsing import unpacked
 from support import ROOT, command, refusal
 
 import shmcons
 from shmcons import examples
 from shmcons.catalogue import binary_words
-
-
-def unpacked(text, dtype, frames):
-    return np.frombuffer(gzip.decompress(base64.b64decode(text)), dtype).reshape(frames, -1)
 
 
 def phrases(steps, seat):
@@ -38,7 +32,7 @@ def phrases(steps, seat):
 def test_the_heat_map_agrees_with_the_report(make):
     report = make()
     heat = report._page().heat
-    frames = len(heat["instants"])
+    frames = len(heat["times"])
     counts, pending = unpacked(heat["counts"], "<u4", frames), unpacked(heat["pending"], "<i4", frames)
     assert (counts.sum(), counts.sum(axis=0).max()) == (report.work, report.hotness)
     longest = [max(Counter(row[row >= 0].tolist()).values(), default=0) for row in pending]
@@ -51,7 +45,7 @@ def test_a_replay_has_the_page_of_its_simulation(tmp_path):
     )
     ours, theirs = report._page(), shmcons.replay(tmp_path / "run")._page()
     assert ours.steps == {**theirs.steps, "note": ""}
-    assert all(ours.heat[key] == theirs.heat[key] for key in ("counts", "instants", "worst", "marks"))
+    assert all(ours.heat[key] == theirs.heat[key] for key in ("counts", "times", "worst", "marks"))
 
 
 class Scattered(shmcons.Algorithm):
@@ -63,6 +57,7 @@ class Scattered(shmcons.Algorithm):
             port.load_any(0, self.size)
 
 
+@pytest.mark.slow
 def test_a_large_block_shares_cells_and_loses_no_access():
     report = shmcons.simulate(protocol=Scattered, procs=64, seed=1, schedule="solo")
     heat = report._page().heat
@@ -136,18 +131,20 @@ def test_a_report_without_a_trace_has_no_page(tmp_path):
 
 def test_a_check_that_holds_displays_its_verdict():
     shown = shmcons.check(examples.Peterson)._repr_html_()
-    assert "Holds in all" in shown and "iframe" not in shown
+    assert "Holds for 2" in shown and "iframe" not in shown
 
 
 @pytest.mark.parametrize(
     ("arguments", "title"),
     [
         ("run --protocol lean --inputs 11", "Agreed on 1"),
-        ("check --protocol shmcons.examples:Peterson", "Holds in all"),
+        ("check --protocol shmcons.examples:Peterson", "Holds for 2"),
         ("attack --protocol lean --inputs 0000 --runs 3", "Agreed on 0"),
         ("replay tests/sim/format_2_lasso.replay", "DekkerWithoutTurns"),
     ],
 )
+@pytest.mark.slow
+@pytest.mark.slow
 def test_each_command_writes_its_page(tmp_path, arguments, title):
     done = command(*arguments.split(), "--html", tmp_path / "page.html", cwd=ROOT)
     assert done.returncode == 0, done.stderr
@@ -164,6 +161,7 @@ def test_each_command_writes_its_page(tmp_path, arguments, title):
         ("replay saved --html ./saved", "overwrite"),
     ],
 )
+@pytest.mark.slow
 def test_a_page_that_cannot_be_written_is_refused_at_once(tmp_path, arguments, cause):
     (tmp_path / "saved").write_text((ROOT / "tests/sim/format_1.replay").read_text())
     assert cause in refusal(*arguments.split(), cwd=tmp_path)

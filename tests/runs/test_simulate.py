@@ -7,24 +7,32 @@ import shmcons
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.sim.registry import SCHEDULES, VALUE_OBLIVIOUS
 
+AGAINST_TOURNAMENT = "depose", "ambush", "stampede"
+AIMED_AT = {
+    **dict.fromkeys(["hold", "dawdle", "freeze", "balance", "omniscient"], "aumann-bender"),
+    **dict.fromkeys(AGAINST_TOURNAMENT, "tournament"),
+}
+
 
 class Backwards(shmcons.Scheduler):
     def pick(self):
         return self.view.runnable[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_a_seed_repeats_exactly(schedule, memory):
+    options = {"protocol": AIMED_AT.get(schedule, "gossip"), "schedule": schedule, "memory": memory}
     first, again, other = (
-        shmcons.simulate(procs=5, schedule=schedule, memory=memory, kill=1, restart=1, seed=seed)
-        for seed in (1, 1, 2)
+        shmcons.simulate(procs=5, kill=1, restart=1, seed=seed, **options) for seed in (1, 1, 2)
     )
     assert dataclasses.replace(first, seconds=0) == dataclasses.replace(again, seconds=0)
     assert first.work != other.work
     assert sorted(filter(None, (attempt["fault"] for attempt in first.attempts))) == ["kill", "restart"]
 
 
+@pytest.mark.slow
 def test_the_command_gives_what_the_library_gives():
     shown = command_json("simulate", "--procs", 4, "--schedule", "PCT", "--seed", 3, "--kill", 1)
     assert {**shmcons.simulate(procs=4, schedule="pct", seed=3, kill=1).to_dict(), "seconds": 0} == {
@@ -50,7 +58,8 @@ def test_solo_has_no_contention_and_decides_the_first_input(protocol):
     assert (report.value, report.hot_spot, report.contention_cost, report.overlap) == (1, 1, 0, 1)
 
 
-@pytest.mark.parametrize("schedule", VALUE_OBLIVIOUS)
+@pytest.mark.slow
+@pytest.mark.parametrize("schedule", [each for each in VALUE_OBLIVIOUS if each not in AGAINST_TOURNAMENT])
 def test_no_value_oblivious_schedule_forces_alternate(schedule):
     assert not any(shmcons.simulate(schedule=schedule, seed=seed, trace=False).fallbacks for seed in range(5))
 
@@ -61,6 +70,7 @@ def test_a_scheduler_that_sees_values_forces_alternate_and_is_still_safe():
     assert report.decisions == [report.value] * 64
 
 
+@pytest.mark.slow
 def test_hold_spoils_the_count_when_its_inputs_are_few():
     few = shmcons.Constants(counting_cells=256, counting_inputs=1, counting_input_fills=8)
     assert any(
@@ -89,6 +99,6 @@ def test_a_scheduler_must_pick_a_runnable_seat(seat):
 
 def test_a_simulation_checks_itself():
     with pytest.raises(shmcons.ViolationError, match="agreement"):
-        shmcons.simulate([0, 1], protocol="faulty_protocols:Stubborn")
+        shmcons.simulate([0, 1], protocol="protocols.faulty_protocols:Stubborn")
     with pytest.raises(shmcons.IncompleteError, match="seat 1 took 100,00"):
-        shmcons.simulate([0, 1], protocol="faulty_protocols:Waiting", schedule=Backwards)
+        shmcons.simulate([0, 1], protocol="protocols.faulty_protocols:Waiting", schedule=Backwards)

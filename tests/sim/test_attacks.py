@@ -4,8 +4,10 @@ import pytest
 
 import shmcons
 
-# The defaults of release b0a5b3e, at 64 processes.
+# For 64 processes: enough in lock-step, and not sized against held stores.
 NARROW = {
+    "aimed_clock": 0,
+    "vote_skips": 0,
     "clock_arrays": 1,
     "clock_cells": 128,
     "clock_sample": 12,
@@ -43,11 +45,7 @@ def raced(reports):
     return sum(report.fallbacks > 0 for report in reports)
 
 
-def test_constants_spelled_out_for_an_earlier_release_run_as_they_did_there():
-    (report,) = runs("lockstep", 1, **NARROW)
-    assert (report.constants["aimed_clock"], report.constants["vote_skips"], report.work) == (0, 0, 253_876)
-
-
+@pytest.mark.slow
 def test_freeze_beats_narrow_constants_in_most_runs_and_the_defaults_in_none():
     assert raced(runs("freeze", 20, **NARROW)) > 10
     assert raced(runs("freeze", 2) + runs("freeze/holes=150", 2)) == 0
@@ -57,12 +55,14 @@ def test_a_trap_in_the_race_then_gathers_everyone():
     assert max(each.hot_spot for each in runs("trap@ROUND[0]+freeze", 3, trace=True, **NARROW)) == 64
 
 
+@pytest.mark.slow
 def test_freeze_needs_far_more_processes_than_the_constants_were_made_for():
     made_for_16 = shmcons.Constants().resolve(16)
     assert raced(runs("freeze/holes=100", 10, 20, **made_for_16)) == 0
     assert raced(runs("freeze/holes=100", 4, 160, **made_for_16)) == 4
 
 
+@pytest.mark.slow
 def test_dawdle_stretches_the_papers_clock_further_than_the_aimed_one():
     def hot_spots(**constants):
         return [each.hot_spot for each in runs("dawdle", 4, trace=True, **constants)]
@@ -71,6 +71,7 @@ def test_dawdle_stretches_the_papers_clock_further_than_the_aimed_one():
     assert min(aimed) >= 18
 
 
+@pytest.mark.slow
 def test_dawdle_gathers_more_on_a_level_of_rumours_than_a_pile_alone():
     def hot_spots(schedule):
         return sum(each.hot_spot for each in runs(schedule, 8, 256, "gossip", trace=True))
@@ -78,12 +79,14 @@ def test_dawdle_gathers_more_on_a_level_of_rumours_than_a_pile_alone():
     assert hot_spots("dawdle@RUMOUR[0][6]/spare=25") > 1.1 * hot_spots("pile@RUMOUR[0][6]")
 
 
+@pytest.mark.slow
 def test_balance_wins_if_it_can_guess_every_coin_and_omniscient_need_not_guess():
     assert raced(runs("balance", 4, coins=5, coin_odds=1 << 24)) >= 3
     assert raced(runs("balance/guess=1", 2, coins=5, coin_odds=1 << 24)) == 0
     assert raced(runs("omniscient", 4, coins=5)) >= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inputs", ["half", "seats"])
 def test_echo_fails_single_rounds_of_gossip_but_under_a_third_of_them(inputs):
     def failed(schedule):

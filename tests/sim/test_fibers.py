@@ -28,6 +28,7 @@ from shmcons.sim.spare_stacks import FIBERS_ARE_SAFE
 from shmcons.traces.contention import measure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("protocol", BUILT_IN)
 def test_a_seed_gives_one_run_either_way(protocol, schedule):
@@ -52,7 +53,7 @@ def test_the_quick_measure_agrees_with_the_one_for_real_runs(protocol, schedule)
         procs=9, protocol=protocol, schedule=schedule, memory="tso", restart=restart, seed=1
     ).evidence
     outcome, quick = evidence.outcome, evidence.contention
-    sorted_out = measure(outcome.traces, [each.entered for each in outcome.attempts], len(quick.loads))
+    sorted_out = measure(outcome.traces, [each.arrived for each in outcome.attempts], len(quick.loads))
     assert all(np.array_equal(*pair) for pair in zip(quick, sorted_out, strict=True))
 
 
@@ -78,6 +79,7 @@ def test_below_each_stack_is_a_page_that_cannot_be_touched():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the flag is x86's")
+@pytest.mark.slow
 def test_a_hardening_compiler_does_not_mark_the_fibers_as_fit_for_shadow_stacks(monkeypatch, tmp_path):
     monkeypatch.setattr("setuptools.setup", lambda **_: None)
     monkeypatch.setattr(sys, "argv", ["setup.py", "sdist"])
@@ -89,7 +91,7 @@ def test_a_hardening_compiler_does_not_mark_the_fibers_as_fit_for_shadow_stacks(
         subprocess.run(["cc", *flags, "-c", "one.c"], cwd=tmp_path, check=True)
         return b"SHSTK" in subprocess.check_output(["readelf", "-n", tmp_path / "one.o"])
 
-    assert list(map(is_marked, ("fiber", "engine", "memory"))) == [False, False, True]
+    assert list(map(is_marked, ("fiber", "on_fibers", "memory"))) == [False, False, True]
 
 
 def test_a_handler_can_end_a_long_simulation():
@@ -106,9 +108,10 @@ def test_a_handler_can_end_a_long_simulation():
         signal.signal(signal.SIGVTALRM, before)
 
 
+@pytest.mark.slow
 def test_threads_simulate_at_once():
     def timeless(seed):
-        return dataclasses.replace(shmcons.simulate(procs=64, seed=seed), seconds=0)
+        return dataclasses.replace(shmcons.simulate(procs=256, protocol="gossip", seed=seed), seconds=0)
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(timeless, range(8))) == list(map(timeless, range(8)))

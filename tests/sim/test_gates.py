@@ -90,6 +90,7 @@ def test_one_that_acts_does_not(schedule):
     assert simulate(schedule).warning is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 @pytest.mark.parametrize("schedule", [*SCHEDULES, *(f"wave+split@0-1+pile@1+{base}" for base in BASES)])
 def test_every_schedule_copes_with_processes_that_block_and_with_atomics(schedule, memory):

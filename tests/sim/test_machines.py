@@ -69,6 +69,7 @@ def tick_by_tick(scripts, order, caches, cost, parallel_reads):
     return finished, misses if caches else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parallel_reads", [False, True])
 @pytest.mark.parametrize(("machine", "cost"), [("stall", None), ("coherent", 1), ("coherent", 7)])
 def test_random_programs_take_as_long_as_tick_by_tick(machine, cost, parallel_reads):
@@ -240,6 +241,7 @@ def test_what_makes_no_sense_is_refused(arguments, cause):
         shmcons.simulate(procs=2, **arguments)
 
 
+@pytest.mark.slow
 def test_the_commands_take_machines_and_a_sweep_tells_their_settings_apart(tmp_path):
     cas = ("--protocol", "shmcons.examples:CasConsensus", "--procs", 4)
     shown = command_json("simulate", *cas, "--machine", "Coherent", "--miss-cost", 7)

@@ -1,15 +1,18 @@
+import os
 from pathlib import Path
 
 import pytest
 from support import command, refusal
 
 import shmcons
+from shmcons.render.listing import log
 from shmcons.traces.replay import Replay
 
 STORED = Path(__file__).with_name("format_1.replay")  # never regenerate it: users hold such files
 TEXT, SHOWN = STORED.read_text(), STORED.with_suffix(".txt").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [TEXT, "\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.rstrip(), TEXT.replace("\n", " \n\n")],
@@ -20,11 +23,12 @@ def test_a_file_of_format_1_opens_whole(tmp_path, text):
     assert command("replay", tmp_path / "saved").stdout == SHOWN
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["sc", "tso"])
 def test_the_saved_steps_explain_every_load(tmp_path, memory):
     report = shmcons.simulate(procs=3, seed=1, restart=1, memory=memory, save=tmp_path / "saved")
     words, buffers, steps, decisions = {}, [[], [], []], 0, {}
-    for seat, kind, address, word, _, _ in Replay(tmp_path / "saved").moments():
+    for seat, kind, address, word, _, _ in Replay(tmp_path / "saved").recorded_steps():
         steps += kind in ("load", "store", "buffer")
         if kind == "load":
             assert word == dict(buffers[seat]).get(address, words.get(address, 0))
@@ -40,11 +44,12 @@ def test_the_saved_steps_explain_every_load(tmp_path, memory):
 
 def test_the_run_that_broke_a_protocol_is_saved(tmp_path):
     with pytest.raises(shmcons.ViolationError):
-        shmcons.simulate([0, 1], protocol="faulty_protocols:Stubborn", save=tmp_path / "saved")
+        shmcons.simulate([0, 1], protocol="protocols.faulty_protocols:Stubborn", save=tmp_path / "saved")
     shown = command("replay", tmp_path / "saved").stdout
     assert all(line in shown for line in ("store IN[1] <- 2", "decides 0", "decides 1"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -53,13 +58,22 @@ def test_the_run_that_broke_a_protocol_is_saved(tmp_path):
         (TEXT[:-200], "cut short"),
         (TEXT.replace('"load",68,0', '"load",68,1'), "checksum"),
         (TEXT.replace('"FLAG"', '"FLAP"'), "checksum"),
-        (TEXT.replace('"version": 1', '"version": 3'), "version 3"),
+        (TEXT.replace('"version": 1', '"version": 4'), "version 4"),
     ],
     ids=["empty", "foreign", "cut", "a step changed", "the header changed", "newer"],
 )
 def test_a_damaged_file_gets_one_line(tmp_path, text, cause):
     (tmp_path / "saved").write_text(text)
     assert cause in refusal("replay", tmp_path / "saved")
+
+
+@pytest.mark.parametrize("start", [b"a log\n", b"", b'{"rows": [', b"$ shmcons-replay\n"])
+def test_a_foreign_file_is_refused_before_the_rest_of_it_has_come(start):
+    reader, writer = os.pipe()
+    with open(reader, "rb"), open(writer, "wb", buffering=0) as pipe:
+        pipe.write(start + bytes(10_000))
+        with pytest.raises(ValueError, match="not a shmcons replay file"):
+            shmcons.replay(f"/dev/fd/{reader}")
 
 
 def test_a_missing_file_gets_one_line(tmp_path):
@@ -69,9 +83,30 @@ def test_a_missing_file_gets_one_line(tmp_path):
 @pytest.mark.parametrize("name", ["format_2_simulation", "format_2_lasso"])  # never regenerate these either
 def test_a_file_of_format_2_opens_whole(tmp_path, name):
     stored = STORED.with_stem(name)
-    assert command("replay", stored).stdout == stored.with_suffix(".txt").read_text()
+    listed = stored.with_suffix(".txt").read_text().replace("is done  ", "gets None")
+    assert command("replay", stored).stdout == listed
     shmcons.replay(stored).save(tmp_path / "again")
     assert shmcons.replay(tmp_path / "again").steps == shmcons.replay(stored).steps
+
+
+@pytest.mark.parametrize("name", ["format_2_c11", "format_3_race", "format_3_locks"])  # nor these
+def test_a_file_with_notes_or_locks_opens_whole(tmp_path, name):
+    stored = shmcons.replay(STORED.with_stem(name))
+    assert "\n".join([*log(stored), ""]) == STORED.with_stem(name).with_suffix(".txt").read_text()
+    stored.save(tmp_path / "again")
+    again = shmcons.replay(tmp_path / "again")
+    assert (again.steps, again.about) == (stored.steps, stored.about)
+
+
+def test_a_note_of_format_2_leaves_its_meaning_and_names_a_step():
+    (step,) = [step for step in shmcons.replay(STORED.with_stem("format_2_c11")) if step["note"]]
+    assert (step["meaning"], step["note"]) == ("no node, count 2", "older: step 10's store")
+
+
+def test_a_file_of_format_3_keeps_its_verdict_and_its_ticks():
+    page = shmcons.replay(STORED.with_stem("format_3_locks"))._page()
+    assert page.title == "Philosophers held: 3 of 3 processes returned"
+    assert (page.heat["times"][-1], page.heat["unit"]) == ("303", "ticks")
 
 
 def test_a_file_of_format_2_carries_its_source_lines_and_meanings():
@@ -84,6 +119,7 @@ def test_a_file_of_format_2_carries_its_source_lines_and_meanings():
 ROWS = SHOWN.splitlines()[2:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("filters", "wanted"),
     [
@@ -101,6 +137,7 @@ def test_filters_keep_just_their_rows(filters, wanted):
     assert wanted and command("replay", STORED, *filters.split()).stdout.splitlines()[2:] == wanted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("filters", "cause"),
     [

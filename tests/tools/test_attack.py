@@ -35,6 +35,7 @@ def test_it_finds_the_register_that_lockstep_hides_in_a_users_class():
     assert f"{Funnel.__module__}:Funnel" in found.command
 
 
+@pytest.mark.slow
 def test_the_command_repeats_the_worst_run():
     flags = ["--protocol=gossip", "--inputs", "0110100110", "--memory=TSO", "--set", "gossip_arity=4"]
     found = command_json("attack", *flags, "--runs", 60, "--maximise", "Hot-Spot")
@@ -43,12 +44,14 @@ def test_the_command_repeats_the_worst_run():
     assert found["worst"] == found["report"]["hot_spot"] == found["ranking"][0]["worst"] > found["lockstep"]
 
 
+@pytest.mark.slow
 def test_a_seed_and_a_number_of_runs_repeat_exactly_and_reach_combinations():
     first, again = (shmcons.attack("gossip", procs=16, runs=150, seed=3) for _ in range(2))
     assert (first.command, first.ranking) == (again.command, again.ranking)
     assert any("+" in each["schedule"] for each in first.ranking)
 
 
+@pytest.mark.slow
 def test_gossip_keeps_its_hot_spot_within_5_log_n():
     assert 15 <= shmcons.attack("gossip", procs=64, runs=80, seed=1).worst <= 30
 
@@ -65,6 +68,7 @@ def test_the_callers_schedules_go_first():
     assert {each["schedule"] for each in found.ranking} == {"lockstep", "trap@RUMOUR[0][1]"}
 
 
+@pytest.mark.slow
 def test_a_violation_ends_the_search_and_is_the_finding():
     found = shmcons.attack(BakeryWithoutChoosing, procs=3, runs=2000, seed=1)
     assert found.violation and found.runs < 2000
@@ -72,6 +76,7 @@ def test_a_violation_ends_the_search_and_is_the_finding():
     assert shmcons.attack(Bakery, procs=3, runs=100, seed=1).violation is None
 
 
+@pytest.mark.slow
 def test_the_worst_run_is_kept_for_replay(tmp_path):
     found = command_json("attack", "--protocol=gossip", "--procs=8", "--runs=9", "--save", tmp_path / "worst")
     command(*shlex.split(found["command"])[1:], "--save", tmp_path / "again")
@@ -89,6 +94,7 @@ def test_the_search_tunes_a_gates_settings():
     assert moves.vary("omniscient") == "omniscient"
 
 
+@pytest.mark.slow
 def test_the_screen_and_the_status():
     done = command("attack", "--protocol", "lean", "--runs", 2)
     assert (done.returncode, done.stdout.split(":")[0]) == (0, "Worst hot spot found")
@@ -97,6 +103,7 @@ def test_the_screen_and_the_status():
     assert "agreement is broken" in done.stdout and "shmcons simulate" in done.stdout
 
 
+@pytest.mark.slow
 def test_time_ends_even_a_run_that_would_take_minutes():
     began = time.monotonic()
     found = shmcons.attack("conciliator", procs=2048, maximise="work", seconds=3, schedules=["split"])

@@ -3,22 +3,25 @@ from collections import Counter
 from unittest.mock import patch
 
 import pytest
-from agreement_support import file_of
+from handles.agreement_support import file_of
 
 from shmcons import Cell, Lease
-from shmcons.blocks.block import Block
-from shmcons.handles.lease.contender import Contender
-from shmcons.live.crew import Crew
-from shmcons.tools.stress.cell_stress import HANDLES, stress_cells, stress_handle
-from shmcons.tools.stress.named_calls import launchers_name
+from shmcons.handles.lease.bid import bid
+from shmcons.live.launcher_client import LauncherClient
+from shmcons.tools.stress.handles.cell import CellCalls
+from shmcons.tools.stress.handles.lease import LeaseCalls, OnceCalls
+from shmcons.tools.stress.handles.run import launchers_name, stress_cells, stress_handle
 
-CONTENDER = "shmcons.handles.lease.contender"
+pytestmark = pytest.mark.slow
+
+LEASE = "shmcons.handles.lease"
+HANDLES = {each.kind: each for each in (CellCalls, LeaseCalls, OnceCalls)}
 
 
 @pytest.fixture(scope="module")
-def crew():
-    with Crew() as crew:
-        yield crew
+def launcher():
+    with LauncherClient() as launcher:
+        yield launcher
 
 
 def update_blindly(cell, function):
@@ -31,9 +34,9 @@ def update_twice(cell, function, update=Cell.update):
     return update(cell, function) and update(cell, function)
 
 
-def bid_from_nothing(contender, opening, seat, bid=Contender._bid):
-    with patch(f"{CONTENDER}.wall_ns", lambda: 0):
-        return bid(contender, opening._replace(last_token=0), seat)
+def bid_from_nothing(state, opening, spec):
+    with patch(f"{LEASE}.bid.wall_ns", lambda: 0):
+        return bid(state, opening._replace(last_holder=None), spec)
 
 
 class TermOfSlot0:
@@ -44,15 +47,18 @@ class TermOfSlot0:
 
     lost = property(lambda self: self.term.lost)
 
+    def release(self):
+        self.term.release()
+
     def __enter__(self):
-        pass
+        return self
 
     def __exit__(self, *_):
         self.term.release()
 
 
-def acquire_slot_0(lease, timeout, acquire=Lease.acquire):
-    return TermOfSlot0(acquire(lease, timeout))
+def acquire_slot_0(lease, acquire=Lease.acquire):
+    return TermOfSlot0(acquire(lease))
 
 
 def keep_to_itself(call, value):
@@ -60,8 +66,8 @@ def keep_to_itself(call, value):
     call.look = call.withdraw
 
 
-def test_runs_are_clean_and_draw_every_fault(crew):
-    runs = [stress_cells(crew, seed) for seed in range(12)]
+def test_runs_are_clean_and_draw_every_fault(launcher):
+    runs = [stress_cells(launcher, seed) for seed in range(12)]
     assert [run[:3] for run in runs if run.violation or run.hang] == []
     counts = sum((Counter(run.counts) for run in runs), Counter())
     assert set(counts) >= {
@@ -73,8 +79,11 @@ def test_runs_are_clean_and_draw_every_fault(crew):
         "kills",
         "stops",
         "interrupts",
+        "reentries",
+        "nested_holds",
+        "renewed_blocks",
     }
-    assert not file_of(crew.call(launchers_name)).exists()
+    assert not file_of(launcher.call(launchers_name)).exists()
 
 
 @pytest.mark.parametrize(
@@ -82,12 +91,18 @@ def test_runs_are_clean_and_draw_every_fault(crew):
     [
         ("cell", "shmcons.Cell.update", update_blindly, "an update was lost"),
         ("cell", "shmcons.Cell.update", update_twice, "happened twice"),
-        ("lease", f"{CONTENDER}.Contender._bid", bid_from_nothing, "one token"),
-        ("lease", f"{CONTENDER}.is_held", lambda *_: False, "a live holder was deposed"),
+        ("lease", f"{LEASE}.contender.bid", bid_from_nothing, "token"),
+        ("lease", f"{LEASE}.openings.is_alive", lambda *_, **__: False, "a live holder was deposed"),
         ("lease", "shmcons.Lease.acquire", acquire_slot_0, "token|later term"),
-        ("lease", "shmcons.handles.lease.handle.remove_if_idle", Block.remove, "a live holder was deposed"),
-        ("once", f"{CONTENDER}.is_held", lambda *_: False, "callers ran the function"),
-        ("once", "shmcons.handles.once.OnceCall.publish", keep_to_itself, "results"),
+        (
+            "lease",
+            f"{LEASE}.handle.remove_lease",
+            lambda block, *_: block.remove(),
+            "a live holder was deposed",
+        ),
+        ("lease", f"{LEASE}.contender.term_to_reenter", lambda *_: None, "enter its term again"),
+        ("once", f"{LEASE}.openings.is_alive", lambda *_, **__: False, "callers ran the function"),
+        ("once", "shmcons.handles.once.call.OnceCall.publish", keep_to_itself, "results"),
     ],
     ids=[
         "blind",
@@ -96,16 +111,17 @@ def test_runs_are_clean_and_draw_every_fault(crew):
         "impatient lease",
         "one slot for all",
         "rash removal",
+        "no re-entry",
         "impatient once",
         "unpublished",
     ],
 )
-def test_a_broken_handle_is_caught(crew, kind, target, mutant, complaint):
+def test_a_broken_handle_is_caught(launcher, kind, target, mutant, complaint):
     class Broken(HANDLES[kind]):
         def process(self, port, seat):
             with patch(target, mutant):
                 return super().process(port, seat)
 
-    runs = (stress_handle(crew, seed, kind, Broken) for seed in range(500))
-    failed = next(run for run in runs if run.violation)
-    assert re.search(complaint, failed.violation) and failed.block
+    runs = (stress_handle(launcher, seed, Broken) for seed in range(500))
+    failed = next(run for run in runs if run.violation or run.hang)
+    assert re.search(complaint, failed.violation or failed.hang) and failed.block

@@ -1,7 +1,7 @@
 import pytest
 
 from shmcons.tools.timeliness.group import Belief, Sighting
-from shmcons.tools.timeliness.watch import Applied, time_recovery
+from shmcons.tools.timeliness.run import Applied, time_recovery
 
 
 def recovery(*later, until=100):

@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import shmcons
+from shmcons.examples import CasConsensus
 from shmcons.registers.entries import ADDRESS_SHIFT, TIME_SHIFT
 from shmcons.traces import contention
 
@@ -70,3 +73,46 @@ def test_a_long_trace_gives_the_same_in_chunks(monkeypatch):
     processes = [[(3 * step + seat + 1, step % 2, LOAD) for step in range(10)] for seat in range(3)]
     monkeypatch.setattr(contention, "_CHUNK", 7)
     assert measure(processes, [0] * 3, 2) == ([15, 15], [0, 0], [3, 3], 30)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 19), st.integers(0, 1))), st.randoms())
+def test_the_count_for_simulations_equals_the_general_one_whenever_processes_arrive(schedule, random):
+    processes = [[] for _ in range(4)]
+    for time, (process, address, kind) in enumerate(schedule, 1):
+        processes[process].append((time, address, kind))
+    arrivals = [random.randrange(steps[0][0]) if steps else 0 for steps in processes]
+    traces = [bytearray(trace) for trace in traces_of(processes)]
+    dense, general = (how(traces, arrivals, 20) for how in (contention.measure_simulated, contention.measure))
+    assert all(map(np.array_equal, dense, general))
+
+
+@pytest.mark.parametrize(
+    "how",
+    [*({"schedule": name} for name in ("lockstep", "random", "trap")), {"machine": "coherent"}],
+    ids=str,
+)
+def test_all_who_arrive_together_queue_for_their_first_access(how):
+    report = shmcons.simulate(protocol=CasConsensus, procs=32, seed=1, **how)
+    assert (report.hot_spot, report.line_hot_spot, report.contention_cost) == (32, 32, 32 * 31 // 2)
+
+
+@pytest.mark.slow
+def test_real_processes_arrive_when_they_are_all_let_go():
+    assert shmcons.run(protocol=CasConsensus, procs=6).hot_spot == 6
+
+
+def test_a_successor_arrives_when_its_seat_is_free():
+    for seed in range(20):
+        assert shmcons.simulate(protocol="conciliator", procs=4, restart=3, seed=seed).hot_spot <= 4
+
+
+@pytest.mark.parametrize(
+    ("schedule", "least", "most"),
+    [("solo", 1, 1), ("coherent+spread=1000000000", 1, 1), ("coherent+spread=1600", 2, 31)],
+)
+def test_nobody_queues_before_arriving_in_the_report_or_in_the_replay(tmp_path, schedule, least, most):
+    report = shmcons.simulate(
+        protocol=CasConsensus, procs=32, schedule=schedule, seed=1, save=tmp_path / "saved"
+    )
+    assert least <= report.hot_spot <= most
+    assert shmcons.replay(tmp_path / "saved")._page().heat["worst"]["queue"] == report.hot_spot

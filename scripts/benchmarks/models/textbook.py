@@ -1,4 +1,4 @@
-"""Locks as the textbooks print them. Each has its twin in Promela beside this file."""
+"""Locks as the textbooks print them. Each has its counterpart in Promela beside this file."""
 
 import shmcons
 from shmcons.examples import Bakery, McsLock, TicketLock

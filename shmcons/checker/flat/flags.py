@@ -1,9 +1,9 @@
-"""What the compiled search is told about a position, a move and a state."""
+"""The bit flags that describe a process's position and a move to the compiled search."""
 
 NOTHING = -1
-"""In place of a cell, of news or of a state."""
+"""In place of a cell, of a ghost update or of a state."""
 FINE, FINE_WITH_THESE_WORDS, WRONG = 1, 2, 3
-"""What the guide may say of a state. FINE also covers the states that differ from it only in memory."""
+"""What a judge may say of a state. FINE also covers the states that differ from it only in memory."""
 
 # A position.
 ENDED = 1 << 0  # it has returned or been killed, and has no store left to land
@@ -21,8 +21,12 @@ UNKNOWN = CUT | FAILS | TOO_FAR
 STEPS = 1 << 0
 DRAINS = 1 << 1
 UNOWED = 1 << 2  # a fault, or a process that stops for good: no scheduler has to make it happen
-RETURNS = 1 << 3  # from an operation, or from a lap
+RESPONDS = 1 << 3  # an operation returns
 ENTERS = 1 << 4
 CALLS = 1 << 5
+LAPS = 1 << 6
+MARKS_PROGRESS = 1 << 7
+PASSES_A_STOP = 1 << 8  # it goes on from a place where it may stop for good
 
-PROGRESS = RETURNS | ENTERS
+RETURNS = RESPONDS | LAPS
+PROGRESS = RETURNS | ENTERS | MARKS_PROGRESS

@@ -1,4 +1,4 @@
-"""A growing array of 32-bit integers. This is the interpreted twin of ints.pyx, where `at` is a C pointer."""
+"""A growing array of 32-bit integers. It is the interpreted fallback of ints.pyx, where `at` is a pointer."""
 
 from array import array
 

@@ -1,9 +1,17 @@
-"""The compiled twin of ints.py. Room that is never written takes no memory, so doubling it costs nothing."""
+"""ints.py, compiled. Room that is never written takes no memory, so doubling it costs nothing."""
 
 from libc.stdlib cimport calloc, free, realloc
-from posix.mman cimport MADV_HUGEPAGE, madvise
+from posix.mman cimport madvise
 
 from mmap import PAGESIZE
+
+cdef extern from "<sys/mman.h>":
+    """
+    #ifndef MADV_HUGEPAGE /* only Linux has it */
+    #define MADV_HUGEPAGE MADV_NORMAL
+    #endif
+    """
+    enum: MADV_HUGEPAGE
 
 cdef size_t PAGE = PAGESIZE, LARGE = 4 << 20
 

@@ -9,11 +9,11 @@ from shmcons.checker.requests import ATOMIC, FENCE, LOAD, STORE
 
 class SequentialConsistency(MemoryModel):
     def take_privately(self, node: Node, buffer: Buffer) -> Effect | None:
-        return Effect((FENCE, None, None)) if node.kind == FENCE else None
+        return Effect((FENCE, None, node.request.order)) if node.kind == FENCE else None
 
     def offers(self, seat: int, node: Node, buffer: Buffer) -> list[Offer]:
         if node.kind == STORE:
-            return [Offer(None, partial(_store, node))]
+            return [Offer(None, partial(store, node))]
         if node.kind == LOAD:
             return [Offer(node.operand, partial(load, node, buffer))]
         return [Offer(node.operand, partial(update, node))] if node.kind == ATOMIC else []
@@ -28,5 +28,5 @@ def update(node: Node, old: int) -> list[Effect]:
     return [Effect((ATOMIC, node.operand, (node.value, old)), reply=old, writes=write)]
 
 
-def _store(node: Node, _: None) -> list[Effect]:
+def store(node: Node, _: None) -> list[Effect]:
     return [Effect((STORE, node.operand, node.value), writes=(node.operand, node.value))]

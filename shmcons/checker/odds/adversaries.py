@@ -1,15 +1,17 @@
-"""What each adversary knows, as a Markov decision process over its states of knowledge.
+"""Builds the Markov decision process of each adversary, over what that adversary knows.
 
 The strong adversary knows the state. The value-oblivious one knows only how likely each state is, given the
 kinds and addresses that it has seen. That belief is all it can act on, so beliefs serve as its states.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
+from functools import partial
 from math import gcd, lcm
 from typing import Any
 
+from shmcons.algorithms.predicates import Words
 from shmcons.checker.odds.chances import Chance, Game, State
 from shmcons.checker.odds.solver import DecisionProcess, Outcomes
 from shmcons.checker.requests import CUT_OFF
@@ -21,13 +23,15 @@ Posterior = tuple[tuple[State, int], ...]  # each state, with a weight in lowest
 
 
 class Strong:
-    def __init__(self, game: Game, event: Callable[[tuple[Any, ...]], object]) -> None:
+    def __init__(self, game: Game, event: Callable[[tuple[Any, ...], Sequence[int]], bool]) -> None:
         self.game, self._event = game, event
         self.numbers: dict[Any, int] = {}
         self.process: DecisionProcess = [[] for _ in range(START + 1)]
         self.seats: list[list[int]] = [[-1] for _ in self.process]
         """For each state, the seat of each of its actions."""
         self.size = 0
+        self.has_judged = False
+        """Whether some run ends, so that the event was asked about."""
         self._unvisited: list[Any] = []
         self._endings: dict[Hashable, int] = {}
 
@@ -38,6 +42,7 @@ class Strong:
             if count == end_of_level:
                 depth, end_of_level = depth + 1, len(self._unvisited)
                 self.game.graph.check_growth(range(depth))
+            self.game.limits.check_time()
             seats = [
                 seat for seat, stance in enumerate(self.example(knowledge)[:-1]) if self.game.pending(stance)
             ]
@@ -66,7 +71,7 @@ class Strong:
     def _add(self, knowledge: Any, size: int) -> int:
         self.size += size
         if self.size > self.game.limits.states:
-            raise Capped(f"there are more than {self.game.limits.states:,} states")
+            raise self.game.limits.too_many_states()
         self._unvisited.append(knowledge)
         number = self.numbers[knowledge] = START + len(self._unvisited)
         return number
@@ -76,16 +81,18 @@ class Strong:
         stances = state[:-1]
         if 0 not in stances and any(map(self.game.pending, stances)):
             return None
-        if stances not in self._endings:
-            results = self.game.results(state)
-            nodes = [self.game.stances.items[stance].node for stance in stances]
-            if any(node and node.value is CUT_OFF for node in nodes):
-                self._endings[stances] = IS_CUT_OFF
-            else:
-                self._endings[stances] = (
-                    HAS_EVENT if results is not None and self._event(results) else LACKS_EVENT
-                )
-        return self._endings[stances]
+        if known := self._endings.get(stances) or self._endings.get(state):
+            return known
+        nodes = [self.game.stances.items[stance].node for stance in stances]
+        words = Words(self.game.graph.system.setup.words, partial(self.game.registers.load, state[-1]))
+        if any(node and node.value is CUT_OFF for node in nodes):
+            ending = IS_CUT_OFF
+        elif (results := self.game.results(state)) is None:
+            ending = LACKS_EVENT
+        else:
+            ending, self.has_judged = HAS_EVENT if self._event(results, words) else LACKS_EVENT, True
+        self._endings[state if words.addresses else stances] = ending
+        return ending
 
 
 class ValueOblivious(Strong):
@@ -99,26 +106,29 @@ class ValueOblivious(Strong):
                 yield chance * Fraction(weight, total), following
 
     def spread(self, outcomes: Iterable[tuple[Chance, State]]) -> Outcomes:
-        by_sight: dict[Hashable, dict[State, Chance]] = defaultdict(lambda: defaultdict(int))
+        by_observation: dict[Hashable, dict[State, Chance]] = defaultdict(lambda: defaultdict(int))
         action: Outcomes = []
         for chance, state in outcomes:
             if ending := self._ending(state):
                 action.append((chance, ending))
             else:
-                by_sight[self._sight(state)][state] += chance
-        for chances in by_sight.values():
+                by_observation[self._observation(state)][state] += chance
+        for chances in by_observation.values():
             belief = _in_lowest_terms(chances)
             action.append((sum(chances.values()), self.numbers.get(belief) or self._add(belief, len(belief))))
         return action
 
     def follow(self, number: int, seat: int, state: State) -> int | None:
-        sight = self._sight(state)
+        observation = self._observation(state)
         for _, target in self.process[number][self.seats[number].index(seat)]:
-            if target > START and self._sight(self.example(self._unvisited[target - START - 1])) == sight:
+            if (
+                target > START
+                and self._observation(self.example(self._unvisited[target - START - 1])) == observation
+            ):
                 return target
         return None
 
-    def _sight(self, state: State) -> Hashable:
+    def _observation(self, state: State) -> Hashable:
         """Each pending kind and address, and who is blocked or has returned."""
         nodes: list[Any] = [self.game.stances.items[stance].node for stance in state[:-1]]
         return tuple(node and (node.kind, node.operand) for node in nodes)

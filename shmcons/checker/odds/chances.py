@@ -1,4 +1,4 @@
-"""An algorithm as a game: the scheduler picks a seat, that seat makes one access, and chance does the rest.
+"""Models an algorithm as a game: the scheduler picks a seat, which makes one access, and chance draws.
 
 A process stands at its next access, having made every draw that lies before it. It blocks in a wait exactly
 as it does in the simulator, so that a scheduler found here does the same there.
@@ -11,9 +11,10 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
+from shmcons.algorithms.events import NOT_HELD
 from shmcons.algorithms.places import describe_error
 from shmcons.checker.graph import Graph, Node
-from shmcons.checker.numbering import Numbering
+from shmcons.checker.interner import Interner
 from shmcons.checker.odds.registers import GameMemories
 from shmcons.checker.requests import (
     ACCESSES,
@@ -49,7 +50,7 @@ class Try(NamedTuple):
         return self._replace(seen=tuple(sorted(seen.items()))) if seen[node.operand] == word else None
 
 
-class Stance(NamedTuple):
+class ProcessState(NamedTuple):
     node: Node | None
     """Its next access or its return; a RETRY if it is blocked; None if it loops with no access."""
     trying: Try | None = None
@@ -60,14 +61,14 @@ class Game:
         self.limits, self.graph = limits, Graph(system, limits)
         self.programs = programs
         self.roots: list[Node] = []
-        self.stances, self.registers = Numbering(Stance(None)), GameMemories(system.setup)
+        self.stances, self.registers = Interner(ProcessState(None)), GameMemories(system.setup)
         self._outcomes: dict[tuple[int, int | None], list[tuple[Chance, int]]] = {}
-        self._settled: dict[Node, dict[Stance, Chance]] = {}
+        self._settled: dict[Node, dict[ProcessState, Chance]] = {}
         self._has_blocked = False
 
     def beginnings(self) -> Iterator[tuple[Chance, State]]:
         self.roots = self.roots or [self.graph.root(program) for program in self.programs]
-        for starts in product(*(self._arrive(Stance(root)) for root in self.roots)):
+        for starts in product(*(self._arrive(ProcessState(root)) for root in self.roots)):
             yield prod(chance for chance, _ in starts), (*(stance for _, stance in starts), 0)
 
     def pending(self, stance: int) -> Node | None:
@@ -95,7 +96,7 @@ class Game:
                 memory = self.registers.store(memory, node.operand, node.value.apply(reply))
         if (key := (state[seat], reply)) not in self._outcomes:
             trying = self.stances.items[state[seat]].trying
-            following = Stance(self.graph.after(node, reply), trying and trying.after(node, reply))
+            following = ProcessState(self.graph.after(node, reply), trying and trying.after(node, reply))
             self._outcomes[key] = self._arrive(following)
         before, after = state[:seat], (*state[seat + 1 : -1], memory)
         outcomes = [(chance, (*before, stance, *after)) for chance, stance in self._outcomes[key]]
@@ -109,18 +110,18 @@ class Game:
             if node is None or node.kind != RETRY or trying is None:
                 continue
             if any(self.registers.load(memory, address) != word for address, word in trying.seen):
-                outcomes = self._arrive(Stance(trying.first, Try(trying.first)))
+                outcomes = self._arrive(ProcessState(trying.first, Try(trying.first)))
                 stances[seat] = outcomes[0][1]  # a try that blocks draws nothing
         return *stances, memory
 
-    def _arrive(self, stance: Stance) -> list[tuple[Chance, int]]:
+    def _arrive(self, stance: ProcessState) -> list[tuple[Chance, int]]:
         try:
             ends = self._settle(stance, frozenset())
         except RecursionError:
             raise Capped("a process draws too often between two accesses") from None
         return [(1 if len(ends) == 1 else chance, self.stances.number(end)) for end, chance in ends.items()]
 
-    def _settle(self, stance: Stance, draws: frozenset[Node]) -> dict[Stance, Chance]:
+    def _settle(self, stance: ProcessState, draws: frozenset[Node]) -> dict[ProcessState, Chance]:
         """Where its private steps end. One of the `draws` on the way here stands for a return to it."""
         stance = self._skip(stance)
         node = stance.node
@@ -129,41 +130,47 @@ class Game:
         if node in self._settled:
             return self._settled[node]
         if node.operand > self.limits.states:
-            raise Capped(f"a draw has more than {self.limits.states:,} results")
-        ends: dict[Stance, Chance] = defaultdict(int)
+            raise Capped(f"a draw has more than {self.limits.states:,} results", "max_states")
+        ends: dict[ProcessState, Chance] = defaultdict(int)
         for draw in range(node.operand):
-            for end, chance in self._settle(Stance(self.graph.after(node, draw)), draws | {node}).items():
+            for end, chance in self._settle(
+                ProcessState(self.graph.after(node, draw)), draws | {node}
+            ).items():
                 ends[end] += chance * _chance_of(node, draw)
         leaves = 1 - ends.pop(stance, 0)
         ends = (
-            {end: Fraction(chance) / leaves for end, chance in ends.items()} if leaves else {Stance(None): 1}
+            {end: Fraction(chance) / leaves for end, chance in ends.items()}
+            if leaves
+            else {ProcessState(None): 1}
         )
         if not any(end.node in draws for end in ends):
             self._settled[node] = ends
         return ends
 
-    def _skip(self, stance: Stance) -> Stance:
+    def _skip(self, stance: ProcessState) -> ProcessState:
         """Past all that is neither an access nor a draw."""
         node: Any = stance.node
         trying, passed = stance.trying, set()
         while node.kind not in (*ACCESSES, DRAW, RETURN):
             if node.kind == RAISE:
                 raise ValueError(f"a process fails: {describe_error(node.value)}") from node.value
+            if node.kind == EVENT and node.value[0] == NOT_HELD:
+                raise ValueError(f"a process gives up {node.value[1].name}, which it does not hold")
             if node.kind == TOO_LONG:
-                raise Capped(f"a program can take more than {self.limits.steps:,} steps")
+                raise self.limits.too_many_steps()
             if node in passed:
-                return Stance(None)
+                return ProcessState(None)
             passed.add(node)
             following = self.graph.after(node)
             if node.kind == RETRY and trying and trying.first is following:
                 self._has_blocked = True
-                return Stance(node, trying)
+                return ProcessState(node, trying)
             if node.kind in (WAIT, RETRY):
                 trying = Try(following)
             elif node.kind in (PASS, EVENT, SURE_DRAW):
                 trying = None
             node = following
-        return Stance(node, trying if node.kind in ACCESSES else None)
+        return ProcessState(node, trying if node.kind in ACCESSES else None)
 
 
 def _chance_of(node: Node, draw: int) -> Fraction:

@@ -1,8 +1,8 @@
-"""The memories of a game, each known by a number. Registers that nobody writes cost nothing."""
+"""Interns the memories of a game as integers. Registers that nobody writes cost nothing."""
 
 from shmcons.algorithms.setup import Setup
-from shmcons.checker.flat.rows import Memories
-from shmcons.checker.numbering import Numbering
+from shmcons.checker.flat.interning import Memories
+from shmcons.checker.interner import Interner
 from shmcons.registers.layout import initial_words
 
 
@@ -12,7 +12,7 @@ class GameMemories:
     def __init__(self, setup: Setup) -> None:
         self._initial = dict(initial_words(setup.regions))
         self._memories = Memories(setup.words)
-        self._words: Numbering[int | None] = Numbering(None)  # None is a register's initial word
+        self._words: Interner[int | None] = Interner(None)  # None is a register's initial word
 
     def load(self, memory: int, address: int) -> int:
         word = self._words.items[self._memories.read(memory, address)]

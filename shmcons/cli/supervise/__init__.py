@@ -1,10 +1,14 @@
-"""Run a command under a term, for `lock` and `once`.
+"""Runs a command under a term, for `shmcons lock` and `shmcons once`.
 
-    front                 the process that the user started. It holds the term, beats, and takes signals.
-    ├── keeper            adopts the command's orphans, and holds the term for them if the front goes
-    │   └── command
-    └── witness           tells a signal to the whole group from one to the front alone
+    supervisor            the process that the user started. It holds the term, beats, and takes signals.
+    ├── reaper            adopts the command's orphans, and holds the term for them if the supervisor goes
+    │   └── parent        keeps the command's job control as it would be with no helpers (`launch`)
+    │       └── command
+    └── group_probe       tells a signal to the whole process group from one to the supervisor alone
 
-The front, the keeper and the command share the term's kernel locks, so no one death frees the lease. Only the
-front unlocks them, when the command has exited by itself or all its processes have gone.
+`options` has the arguments, `nesting` the test for a command that waits for itself, and `processes` the calls
+to Linux.
+
+The supervisor, the reaper and the command share the term's kernel locks, so no one death frees the lease.
+Only the supervisor unlocks them, when the command has exited by itself or all its processes have gone.
 """

@@ -7,7 +7,7 @@ from shmcons.cli.status import INCOMPLETE, complain
 from shmcons.handles.lease.contender import Contender
 
 
-def add_arguments(parser: argparse.ArgumentParser, frozen_after: float | None) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", metavar="NAME", help="any text that the callers share")
     add("-n", "--nonblock", "--nb", "--nonblocking", action="store_true", help="try only once")
@@ -18,9 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser, frozen_after: float | None) -
     add(
         "--frozen-after",
         type=_seconds_or_never,
-        default=frozen_after,
         metavar="S",
-        help=f"yield once stopped for S seconds, or 'never' (default: {frozen_after or 'never'})",
+        help="let others take over once stopped for S seconds (default: never)",
     )
     # This form leaves the command's own options and dashes alone.
     words = add(

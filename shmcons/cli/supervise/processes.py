@@ -1,4 +1,4 @@
-"""What a supervisor needs of Linux: helpers, orphans, descendants, and signals as data."""
+"""Linux's calls for supervising: helpers, orphans, descendants and their stops, and signals as data."""
 
 import ctypes
 import os
@@ -9,15 +9,18 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from shmcons.cli.status import INCOMPLETE, complain
 from shmcons.live.lifetime import refusing_more_processes
 
-PASSED_ON = {
+_MEANT_FOR_THE_COMMAND = {
     *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM),
     *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGWINCH),
 }
+IGNORED = {each for each in _MEANT_FOR_THE_COMMAND if signal.getsignal(each) == signal.SIG_IGN}
+"""As under nohup. They are never blocked, since the kernel queues a blocked signal even if it is ignored."""
+PASSED_ON = _MEANT_FOR_THE_COMMAND - IGNORED
 AWAITED = {*PASSED_ON, signal.SIGCHLD}
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -76,7 +79,7 @@ def fork(body: Callable[[], int]) -> int:
 
 
 def rename(title: str) -> None:
-    """What `ps` shows. Whoever signals `shmcons` by name, as pkill does, means the front and not a helper."""
+    """What `ps` shows. Whoever signals `shmcons` by name means the supervisor, and not a helper."""
     libc.prctl(_PR_SET_NAME, title.encode())
     start, stop = map(int, Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[_ARGUMENTS])
     if start:  # 0 in a sandbox that hides it
@@ -97,19 +100,44 @@ def may_adopt_strangers() -> bool:
     return True
 
 
-def descendants(generations: float = float("inf")) -> list[int]:
-    """By their pids in this process's namespace, which need not be those in /proc."""
+class Process(NamedTuple):
+    pid: int
+    """In this process's namespace."""
+    entry: str
+    """In /proc, which may number it as an outer namespace does."""
+    parent: int = 0
+
+
+class StopDetector:
+    """Tells whether processes are stopped. It polls, since only a debugger hears of its own stops."""
+
+    def __init__(self) -> None:
+        self._switches: dict[Process, list[bytes] | None] = {}
+
+    def are_stopped(self, processes: list[Process]) -> bool:
+        """One under a tracer counts only if it has not run since the last look: strace stops it often."""
+        earlier, self._switches, stopped = self._switches, {}, 0
+        for process in processes:
+            with suppress(OSError, LookupError):  # it has just gone
+                status = _status(process.entry)
+                switches = self._switches[process] = status.get(b"voluntary_ctxt_switches")
+                state = status[b"State"][0]
+                stopped += state == b"T" or (state == b"t" and earlier.get(process) == switches)
+        return 0 < stopped == len(processes)
+
+
+def descendants(generations: float = float("inf")) -> list[Process]:
     level, children = len(_status("self")[b"NSpid"]) - 1, defaultdict(list)
     for entry in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, LookupError):  # it has just gone, or lies in an outer namespace
             status = _status(entry)
-            children[status[b"PPid"][0].decode()].append((entry, int(status[b"NSpid"][level])))
-    found: list[int] = []
+            children[status[b"PPid"][0].decode()].append(Process(int(status[b"NSpid"][level]), entry))
+    found: list[Process] = []
     parents = [os.readlink("/proc/self")]
     while parents and (generations := generations - 1) >= 0:
         generation = [child for parent in parents for child in children.pop(parent, ())]
-        parents = [entry for entry, _ in generation]
-        found += [pid for _, pid in generation]
+        parents = [child.entry for child in generation]
+        found += generation
     return found
 
 

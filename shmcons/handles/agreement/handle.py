@@ -1,12 +1,14 @@
 """Agreement on any value among unrelated processes that share only a name."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from shmcons.arguments import duration
 from shmcons.blocks.block import Block, reattach
-from shmcons.blocks.named import open_named, require
+from shmcons.blocks.named import keep_open, open_named, require
 from shmcons.blocks.seats import Claim, with_claim
 from shmcons.errors import BlockError, MissingBlockError, SeatError
 from shmcons.handles.agreement.decision import Decision as Decision
@@ -38,11 +40,15 @@ class Agreement:
         create: bool = True,
     ) -> None:
         timeout = duration("timeout", timeout, allow_zero=True)
-        self._adopt(*_open(name, wanted_settings(procs, slots, max_bytes, protocol), create), timeout)
+        wanted = wanted_settings(procs, slots, max_bytes, protocol)
+        self._adopt(lambda: _open(name, wanted, create)[0], timeout)
 
-    def _adopt(self, block: Block, plan: Plan, timeout: float) -> None:
+    def _adopt(self, find: Callable[[], Block], timeout: float) -> None:
+        block, mark = keep_open(find, timeout)
+        plan = plan_of(block)
         self._path, self._header, self._plan, self._timeout = block.path, block.header, plan, timeout
         self._attached: tuple[Block, Reader] | None = block, Reader(block.registers, plan)
+        self._open_mark: memoryview | None = mark
 
     def propose(self, value: Any, slot: int = 0) -> Decision:
         """The slot's decision. It waits only if every seat is held, and then for at most `timeout`."""
@@ -62,7 +68,7 @@ class Agreement:
 
     def close(self) -> None:
         """Let go of the block, which stays. Calls in progress in other threads finish."""
-        self._attached = None
+        self._attached = self._open_mark = None
 
     def __enter__(self) -> "Agreement":
         if not self._attached:
@@ -78,8 +84,7 @@ class Agreement:
 
     def __setstate__(self, state: tuple[str, bytes, float]) -> None:
         path, block_id, timeout = state
-        block = reattach(path, block_id)
-        self._adopt(block, plan_of(block), timeout)
+        self._adopt(partial(reattach, path, block_id), timeout)
 
     def __repr__(self) -> str:
         state = "" if self._attached else ", closed"

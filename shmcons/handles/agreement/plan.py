@@ -11,14 +11,7 @@ from shmcons.blocks.named import require
 from shmcons.errors import BlockError
 from shmcons.handles.values import TAG_BYTES
 from shmcons.protocols.binary.constants import Constants
-from shmcons.protocols.binary.registry import (
-    Instance,
-    build,
-    check_built_in,
-    own_constants,
-    rebuild,
-    with_values,
-)
+from shmcons.protocols.binary.registry import Instance, build, check_built_in, rebuild, with_values
 from shmcons.protocols.values.reduction import Instances, Reduction
 from shmcons.registers.layout import Layout
 
@@ -105,7 +98,7 @@ def _plan(binary: Instance, slots: int, max_bytes: int) -> Plan:
     )
     _limit(8 * layout.words)
     shape = {"procs": procs, "slots": slots, "max_bytes": max_bytes, "protocol": binary.name}
-    settings = {"kind": KIND, **shape, "constants": own_constants(binary)}
+    settings = {"kind": KIND, **shape, "constants": binary.constants}
     return Plan(settings, slots, max_bytes, binary, reduction, layout)
 
 

@@ -1,4 +1,4 @@
-"""The whole of a late call: check the proposal, and read the decision.
+"""Answers a call that comes after the decision: checks the proposal, and reads the decision.
 
 Most calls are late and run with cold caches, where each Python frame costs more than the loads do. So this is
 compiled. It never stores or shifts its port, so threads can share one.

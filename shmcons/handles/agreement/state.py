@@ -1,4 +1,4 @@
-"""What an agreement block holds, for one who only looks. Callers may be changing it meanwhile."""
+"""Describes an agreement's block, for `inspect`. Callers may be changing it meanwhile."""
 
 from collections import Counter
 from typing import Any, NamedTuple

@@ -6,7 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypedDict, TypeVar, overload
 
 from shmcons.arguments import duration, whole
-from shmcons.blocks.block import reattach
+from shmcons.blocks.block import Block, reattach
+from shmcons.blocks.named import keep_open
 from shmcons.errors import BlockError, MissingBlockError
 from shmcons.handles.agreement.handle import TIMEOUT
 from shmcons.handles.agreement.plan import wanted_settings
@@ -35,7 +36,7 @@ class Cell(Generic[T]):
 
     Every call takes effect at one instant. `default` is the value at version 0, if this call makes the block.
     A setting left as None adopts the block's. A new block gets 4096 bytes for a value, and seats for 64
-    writes in progress; `timeout` bounds the wait for one. Any number of handles may be open.
+    writes in progress. `timeout` bounds the wait for a seat, and the retries of an `update`.
     """
 
     @overload
@@ -54,11 +55,13 @@ class Cell(Generic[T]):
     ) -> None:
         timeout = duration("timeout", timeout, allow_zero=True)
         wanted = wanted_settings(procs, None, max_bytes, None)
-        self._adopt(Store(*open_block(name, CELL, wanted, encode(default), create), timeout))
+        self._adopt(lambda: open_block(name, CELL, wanted, encode(default), create)[0], timeout)
 
-    def _adopt(self, store: Store) -> None:
-        self._path, self._header = store.block.path, store.block.header
-        self._store: Store | None = store
+    def _adopt(self, find: Callable[[], Block], timeout: float) -> None:
+        block, mark = keep_open(find, timeout)
+        self._path, self._header = block.path, block.header
+        self._store: Store | None = Store(block, plan_of(block), timeout)
+        self._open_mark: memoryview | None = mark
 
     def get(self) -> tuple[int, T]:
         """The version, and a copy of the value. It takes no seat, and waits for no other process."""
@@ -71,7 +74,10 @@ class Cell(Generic[T]):
         return store.compare_and_set(version, encode(new, store.plan.max_bytes))
 
     def update(self, function: Callable[[T], T]) -> T:
-        """Store `function(value)`, and return that. If another writes first, call it again."""
+        """Store `function(value)`, and return that. If another writes first, call it again.
+
+        Raises TimeoutError if others keep writing first for the handle's `timeout`.
+        """
         return (self._store or _closed()).update(function)  # type: ignore[no-any-return]
 
     def wait(self, version: int, timeout: float | None = None) -> tuple[int, T]:
@@ -96,7 +102,7 @@ class Cell(Generic[T]):
 
     def close(self) -> None:
         """Let go of the block, which stays. Writes in progress in other threads finish, and waits raise."""
-        store, self._store = self._store, None
+        store, self._store, self._open_mark = self._store, None, None
         if store:
             store.close()
 
@@ -112,8 +118,7 @@ class Cell(Generic[T]):
         return self._path, self._header.id, (self._store or _closed()).timeout
 
     def __setstate__(self, state: tuple[str, bytes, float]) -> None:
-        block = reattach(*state[:2])
-        self._adopt(Store(block, plan_of(block), state[2]))
+        self._adopt(partial(reattach, *state[:2]), state[2])
 
     def __repr__(self) -> str:
         return f"<Cell {self._header.name!r}{'' if self._store else ', closed'}>"

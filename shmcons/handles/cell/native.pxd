@@ -20,7 +20,7 @@ cdef class Futex:
 
 
 @cython.final
-cdef class Pulse:
+cdef class Heartbeat:
     cdef Port port
     cdef Rhythm rhythm
     cdef long pid

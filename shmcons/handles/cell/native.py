@@ -1,7 +1,7 @@
-"""Clocks, a futex and a pulse. They say when to look or to try, and never what is decided.
+"""Clocks, a futex and a heartbeat. They say when to look or to try, and never what is decided.
 
-This is the interpreted twin of native.pyx, which replaces it in a built package. The one difference that
-matters is that this pulse needs the GIL, so here a long call into C can look like a freeze.
+This is the interpreted fallback of native.pyx, which replaces it in a built package. The one difference that
+matters is that this heartbeat needs the GIL, so here a long call into C can look like a freeze.
 """
 
 import ctypes
@@ -67,10 +67,10 @@ class Futex:
         _syscall(_SYS_FUTEX, self._address, _FUTEX_WAKE, count)
 
 
-class Pulse:
+class Heartbeat:
     """Stores the time in a word: now, and from `start` to `stop` every `period` nanoseconds.
 
-    It beats from a real thread, and only in the process that made it. Compiled, all of a process's pulses
+    It beats from a real thread, and only in the process that made it. Compiled, all of a process's heartbeats
     share one thread, which outlasts the last of them by one period. So a short term starts and joins none.
     """
 
@@ -79,9 +79,9 @@ class Pulse:
         self._running: Any = None
         self._word[0] = monotonic_ns()
 
-    def copy(self) -> "Pulse":
+    def copy(self) -> "Heartbeat":
         """One with the same word and period, for a forked child."""
-        return Pulse(self._word.cast("B"), self._period)
+        return Heartbeat(self._word.cast("B"), self._period)
 
     def start(self) -> None:
         if self._running is None and self._pid == os.getpid():

@@ -1,4 +1,4 @@
-"""Clocks, a futex and a pulse, straight from the kernel. native.py is the interpreted twin, and documents both."""
+"""Clocks, a futex and a heartbeat, straight from the kernel. native.py is the interpreted fallback, and documents both."""
 
 cimport cython
 from libc.errno cimport EAGAIN, errno
@@ -102,7 +102,7 @@ cdef class Futex:
         syscall(SYS_futex, self.port.words, FUTEX_WAKE, count)
 
 
-# The one thread that beats for this process's pulses. `guard` covers all of this, and the list's links.
+# The one thread that beats for this process's heartbeats. `guard` covers all of this, and the list's links.
 cdef pthread_mutex_t guard
 cdef Rhythm *rhythms = NULL
 cdef pthread_t beater
@@ -185,7 +185,7 @@ if pthread_mutex_init(&guard, NULL) or pthread_atfork(before_fork, in_parent, in
 
 @cython.final
 @cython.no_gc_clear  # the port must keep the word mapped until __dealloc__ has taken it off the list
-cdef class Pulse:
+cdef class Heartbeat:
     def __init__(self, word, long period):
         self.port = Port(word)
         self.rhythm.word, self.rhythm.period = self.port.words, period
@@ -196,7 +196,7 @@ cdef class Pulse:
         self.stop()
 
     def copy(self):
-        return Pulse(<object>self.port.buffer.obj, self.rhythm.period)
+        return Heartbeat(<object>self.port.buffer.obj, self.rhythm.period)
 
     def start(self):
         global rhythms

@@ -1,16 +1,19 @@
-"""The settings of a block that holds a cell, and the registers that follow (docs/formats.md)."""
+"""Opens the block of a cell, a lease or a `once`, and lays out its registers (docs/formats.md)."""
 
 import json
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from weakref import ref
 
 from shmcons.arguments import MAX_PROCS, whole
-from shmcons.blocks.block import Block
-from shmcons.blocks.header import Header, encode_settings
-from shmcons.blocks.named import open_named, path_of, require
-from shmcons.errors import BlockError
+from shmcons.blocks.block import Block, attach
+from shmcons.blocks.header import encode_settings, new_header
+from shmcons.blocks.kernel import path_status
+from shmcons.blocks.named import create_named, open_named, path_of, require
+from shmcons.errors import BlockError, MissingBlockError
 from shmcons.handles.agreement.plan import MAX_BLOCK_BYTES
+from shmcons.handles.cell.native import own_pid
 from shmcons.handles.values import TAG_BYTES
 from shmcons.protocols.values.cell.protocol import CellProtocol
 from shmcons.registers.layout import Layout
@@ -18,13 +21,14 @@ from shmcons.registers.payload import words_for
 
 CELL, LEASE, ONCE = "cell", "lease", "once"
 MAX_SLOTS = 1024
+DETAIL_WORDS = 6  # of HOLDER, for each seat
 
 _RECORD_BYTES = 64  # what a buffer needs for a holder's record
 _DEFAULTS = {"procs": 64, "max_bytes": 4096}
 _FEW_SEATS = 16  # their registers fit two pages, where those of 64 need eleven
 _CONSTANTS = {"rounds": 128, "priorities": 1 << 32, "narrowest": 4}
 
-_open_blocks: "dict[str, ref[Block]]" = {}
+_open_blocks: "dict[tuple[int, str], ref[Block]]" = {}  # by our pid too: a lease locks through its own
 
 
 class CellPlan(NamedTuple):
@@ -38,8 +42,13 @@ class CellPlan(NamedTuple):
     protocol: CellProtocol
     layout: Layout
     """Of one slot. The slots follow each other."""
-    bell: int
-    beats: int
+    revision: int
+    origin: int
+    """Where the first slot begins. From revision 2, a lease's WAKEUP and TAKEN come before it."""
+    wakeup: int
+    """A cell's."""
+    heartbeats: int
+    details: int
     results: int
     """The address of a `once`'s RESULT, which has no pages at first. Without one, the end of the layout."""
     result_words: int
@@ -50,7 +59,7 @@ class CellPlan(NamedTuple):
 
     @property
     def words(self) -> int:
-        return self.slots * self.layout.words
+        return self.origin + self.slots * self.layout.words
 
 
 def open_block(
@@ -65,20 +74,30 @@ def open_block(
 
     A process's handles on one block share its descriptor and its mapping, however many there are.
     """
-
-    def blueprint() -> "tuple[dict[str, Any], int]":  # quoted, or every call would build that type
-        settings = _new_settings(kind, wanted, default)
-        return settings, _plan(encode_settings(settings)).words
-
     path = path or path_of(name)
-    known = _open_blocks.get(path)
-    block = known() if known else None
+    key = own_pid(), path
+    known = _open_blocks.get(key)
+    block, plan = known() if known else None, None
     if block is None or not block.has_name():
-        block = open_named(name, blueprint if create else None, path, _reserved_words)
+        request = kind, default, *wanted.items()
+        block, plan = (
+            _attach_or_create(name, path, request) if create else (open_named(name, None, path), None)
+        )
         # A WeakValueDictionary would run bytecode in a finaliser, where Ctrl-C is raised and then ignored.
-        _open_blocks[path] = ref(block, partial(_open_blocks.pop, path))
-    require(name, _settings(block.header.settings_json), {"kind": kind, **wanted})
-    return block, plan_of(block)
+        _open_blocks[key] = ref(block, partial(_open_blocks.pop, key))
+    if plan is None:
+        require(name, settings_of(block), {"kind": kind, **wanted})
+    return block, plan or plan_of(block)
+
+
+def own_open_blocks() -> list[Block]:
+    blocks = (known() for (pid, _), known in _open_blocks.copy().items() if pid == own_pid())
+    return [block for block in blocks if block is not None]
+
+
+def settings_of(block: Block) -> dict[str, Any]:
+    """Of any block, with those that a lease may leave out. The result is shared, so do not change it."""
+    return _settings(block.header.settings_json)
 
 
 def plan_of(block: Block) -> CellPlan:
@@ -94,30 +113,42 @@ def plan_of(block: Block) -> CellPlan:
     return plan
 
 
-def _new_settings(kind: str, wanted: dict[str, Any], default: bytes) -> dict[str, Any]:
-    """A cell and a lease of one slot get no setting that an earlier release would refuse."""
-    settings = {"kind": kind, **_DEFAULTS, **wanted, "constants": _CONSTANTS}
+def _attach_or_create(name: str, path: str, request: tuple[Any, ...]) -> tuple[Block, CellPlan | None]:
+    """As `open_named`, but quick for a new name too, as with a lease for each key. A new block has a plan."""
+    while True:  # again only if another process has created or removed the block just now
+        if _may_exist(path):
+            with suppress(MissingBlockError):
+                return attach(path), None
+        settings_json, plan = _blueprint(*request)
+        reserved = plan.origin + plan.results if plan.kind == ONCE else None
+        if block := create_named(path, new_header(name, settings_json, plan.words), reserved):
+            return block, plan
+
+
+def _may_exist(path: str) -> bool:
+    try:
+        return path_status(path) is not None
+    except PermissionError:  # which `attach` explains
+        return True
+
+
+@lru_cache(maxsize=64)
+def _blueprint(kind: str, default: bytes, *wanted: tuple[str, Any]) -> tuple[bytes, CellPlan]:
+    settings = {"kind": kind, **_DEFAULTS, **dict(wanted), "constants": _CONSTANTS}
     if kind == CELL:
         if (size := len(default) - TAG_BYTES) > settings["max_bytes"]:
             raise ValueError(f"the default takes {size:,} bytes, and max_bytes is {settings['max_bytes']:,}")
         settings["default"] = default.hex()
-    elif kind == ONCE:
-        settings |= {"procs": _FEW_SEATS, "results_apart": True}
-    elif settings.get("slots", 1) > 1:
-        settings["procs"] = _FEW_SEATS
     else:
-        settings.pop("slots", None)
-    return settings
-
-
-def _reserved_words(header: Header) -> int:
-    plan = _plan(header.settings_json)
-    return plan.results if plan.kind == ONCE else plan.words
+        settings |= {"procs": _FEW_SEATS, "revision": 2}
+    if kind == ONCE:
+        settings["results_apart"] = True
+    return encode_settings(settings), _plan(encode_settings(settings))
 
 
 @lru_cache(maxsize=64)
 def _settings(settings_json: bytes) -> dict[str, Any]:
-    return {"slots": 1, **json.loads(settings_json)}
+    return {"slots": 1, "revision": 1, **json.loads(settings_json)}
 
 
 @lru_cache(maxsize=64)
@@ -133,9 +164,11 @@ def _lay_out(
     default: str = "",
     slots: int = 1,
     results_apart: bool = False,
+    revision: int = 1,
 ) -> CellPlan:
     procs, max_bytes = whole("procs", procs, 1, MAX_PROCS), whole("max_bytes", max_bytes, 1)
     slots = whole("slots", slots, 1, MAX_SLOTS if kind == LEASE else 1)
+    revision = whole("revision", revision, 1, 1 if kind == CELL else 2)
     keepable = procs if kind == CELL else 0
     seats, value_bytes = keepable + procs, TAG_BYTES + max_bytes
     if kind == CELL:
@@ -153,11 +186,12 @@ def _lay_out(
     layout = Layout()
     checked = {key: whole(key, value, 1, 1 << 32) for key, value in constants.items()}
     protocol = CellProtocol(seats, layout, room, **checked)
-    # A lease has no word to spare, and must stay as earlier releases know it. Any priority is a safe one.
-    bell = layout.add("BELL").start if kind == CELL else protocol.race.priority + seats - 1
-    beats, result_words = layout.add("BEAT", 0 if kind == CELL else seats).start, words_for(apart)
-    results = layout.add("RESULT", seats, result_words).start
-    places = bell, beats, results, result_words
+    wakeup = layout.add("WAKEUP").start if kind == CELL else 0
+    heartbeats = layout.add("HEARTBEAT", 0 if kind == CELL else seats).start
+    details = layout.add("HOLDER", seats if revision > 1 else 0, DETAIL_WORDS).start
+    results = layout.add("RESULT", seats, words_for(apart)).start
+    origin = 1 + slots if revision > 1 else 0
+    places = revision, origin, wakeup, heartbeats, details, results, words_for(apart)
     return CellPlan(
         kind, procs, max_bytes, slots, keepable, bytes.fromhex(default), protocol, layout, *places
     )

@@ -42,7 +42,7 @@ cdef class Store(Slot):
     cdef readonly double timeout
     cdef long max_bytes, keepable, unkept_calls
     cdef bytes default
-    cdef Futex bell
+    cdef Futex wakeup
     cdef bint has_waited
     cdef list kept
 

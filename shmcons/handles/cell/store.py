@@ -1,4 +1,4 @@
-"""A cell's protocol on its block. Compiled, since a whole update takes less than a few Python calls."""
+"""Runs a cell's protocol on its block. Compiled, since an update takes less than a few Python calls."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -8,7 +8,7 @@ from shmcons.blocks.block import Block
 from shmcons.blocks.kernel import Descriptor
 from shmcons.blocks.seats import SEAT_BYTES, Claim, is_held
 from shmcons.errors import BlockError, SeatError
-from shmcons.handles.cell.native import Futex, own_pid
+from shmcons.handles.cell.native import Futex, monotonic_ns, own_pid
 from shmcons.handles.cell.plan import CellPlan
 from shmcons.handles.cell.waiting import Nap, wait
 from shmcons.handles.values import decode, encode
@@ -32,7 +32,7 @@ class Slot:
 
     def __init__(self, block: Block, plan: CellPlan, number: int = 0) -> None:
         self.block, self.plan, self.number = block, plan, number
-        self.origin = number * plan.layout.words
+        self.origin = plan.origin + number * plan.layout.words
         self.port, self.protocol = Port(block.registers[8 * self.origin :]), plan.protocol
 
     def version(self) -> int:
@@ -101,7 +101,7 @@ class Store(Slot):
         Slot.__init__(self, block, plan)
         self.timeout, self.max_bytes, self.keepable = timeout, plan.max_bytes, plan.keepable
         self.default = plan.default
-        self.bell, self.has_waited = Futex(self.word(plan.bell)), False
+        self.wakeup, self.has_waited = Futex(self.word(plan.wakeup)), False
         self.unkept_calls = 0
         # A call takes the seat out of this list in one step. So no thread or handler shares it.
         self.kept: list[Seat] = []
@@ -111,11 +111,23 @@ class Store(Slot):
         return version, decode(data if version else self.default)
 
     def update(self, function: Callable[[Any], Any]) -> Any:
+        first_loss = None  # the clock is read only from then on, since it would slow every update
         while True:
             version, data = self.read()
-            value = function(decode(data if version else self.default))
+            data = data if version else self.default
+            argument = decode(data)
+            value = function(argument)
+            if value is None and encode(argument) != data:
+                raise TypeError("the function changed its argument and returned None; return the new value")
             if self.compare_and_set(version, encode(value, self.max_bytes)):
                 return value
+            if first_loss is None:
+                first_loss = monotonic_ns()
+            elif monotonic_ns() - first_loss >= self.timeout * 1e9:
+                raise TimeoutError(
+                    f"others kept writing to {self.block.header.name!r} first for {self.timeout:g} s; "
+                    "make the update's function quicker, or have the writers take turns under a Lease"
+                )
 
     def compare_and_set(self, version: int, data: bytes) -> bool:
         seat = None
@@ -129,7 +141,7 @@ class Store(Slot):
             if self.max_bytes >= _LARGE and self.is_pinned(seat.number, version + 1):
                 seat = self._spare_reader(seat, version + 1)
             won = self.protocol.compare_and_set(seat.claim.port, seat.number, version, data)
-            self.bell.ring()  # even after a loss, which may have completed a dead writer's version
+            self.wakeup.ring()  # even after a loss, which may have completed a dead writer's version
             if seat.number < self.keepable and not self.kept:
                 leaving, seat = seat, None
                 self.kept.append(leaving)
@@ -152,12 +164,12 @@ class Store(Slot):
         self.keepable = 0
         self.kept.clear()  # dropping a claim frees its seat
         if self.has_waited:
-            self.bell.ring()  # for any thread of ours that still sleeps
+            self.wakeup.ring()  # for any thread of ours that still sleeps
 
     def _sleep_through(self, version: int, seconds: float) -> bool:
         ticket = 1 + version % 0x7FFF_FFFF
-        self.bell.ask(ticket)
-        return self.version() != version or not self.keepable or self.bell.sleep(ticket, seconds)
+        self.wakeup.ask(ticket)
+        return self.version() != version or not self.keepable or self.wakeup.sleep(ticket, seconds)
 
     def _kept_seat(self) -> Seat | None:
         try:

@@ -1,4 +1,4 @@
-"""Waiting, the same in a thread, under gevent and in asyncio.
+"""Sleeps until a condition holds, in the same way in a thread, under gevent and in asyncio.
 
 A waiter is a function that looks, and returns a Nap if it must look again. A look never blocks, so a waiter
 that is interrupted or cancelled in its nap holds nothing.

@@ -1,46 +1,43 @@
-"""A lease that unrelated processes contend for, knowing only its name."""
+"""The public Lease: a lock by name for unrelated processes, with fencing tokens."""
 
 from collections.abc import Coroutine, Generator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from shmcons.arguments import whole
-from shmcons.blocks.seats import remove_if_idle
+from shmcons.blocks.named import open_named, require
 from shmcons.errors import MissingBlockError
 from shmcons.handles.cell import waiting
-from shmcons.handles.cell.plan import LEASE, MAX_SLOTS, open_block
+from shmcons.handles.cell.plan import LEASE, plan_of
 from shmcons.handles.lease.contender import Contender
-from shmcons.handles.lease.office import Office
-from shmcons.handles.lease.term import Term, end_tenures_of
-
-FROZEN_AFTER = 10.0
-
-_HIGHEST_FLOOR = 1 << 62  # leaves room for any number of terms within a signed 64-bit column
+from shmcons.handles.lease.holds import HeldInWith, Term, current_caller
+from shmcons.handles.lease.removal import remove_lease
+from shmcons.handles.lease.spec import lease_spec
 
 
-def open_office(
-    name: str, frozen_after: float | None, slots: int, floor: int = 0, path: str | None = None
-) -> Office:
-    # A lease holds no value, and every block has room for a holder's record.
-    wanted = {"max_bytes": 1, "slots": whole("slots", slots, 1, MAX_SLOTS)}
-    return Office(name, LEASE, wanted, frozen_after, whole("floor", floor, 0, _HIGHEST_FLOOR), path)
+class Lease(HeldInWith):
+    """Each slot of a lease has at most one current term. It passes on at a release or a death.
 
+    `with lease:` and `async with lease:` hold it. For the token, use `with lease.acquire() as term:`.
+    The thread or task that holds it may enter again. `timeout` bounds each wait, unless that gives its own.
 
-class Lease:
-    """Each slot of a lease has at most one current term. It passes on at a release, a death or a freeze.
-
-    This handle's terms may be taken over once their process has not run for `frozen_after` seconds;
-    with None, never. Its tokens are above `floor`. All who open a name must give the same `slots`.
-    `with Lease(...)` only closes the handle at the end: `with lease.acquire()` holds the lease.
+    With `frozen_after`, others may take over this handle's terms once its process has not run for so many
+    seconds. Its tokens are above `floor`. All who open a name must give the same `slots`.
     """
 
     def __init__(
-        self, name: str, frozen_after: float | None = FROZEN_AFTER, *, floor: int = 0, slots: int = 1
+        self,
+        name: str,
+        frozen_after: float | None = None,
+        *,
+        timeout: float | None = None,
+        floor: int = 0,
+        slots: int = 1,
     ) -> None:
-        self._office = open_office(name, frozen_after, slots, floor)
+        self._limit = waiting.limit(timeout)
+        self._spec = lease_spec(name, frozen_after, slots, floor)
 
     def acquire(self, timeout: float | None = None) -> Term:
-        """Wait for a term. Raises TimeoutError after `timeout` seconds; 0 tries once. Not re-entrant."""
-        contender = Contender(self._office, waiting.limit(timeout))
+        """Wait for a term. Raises TimeoutError after `timeout` seconds, or the handle's; 0 tries once."""
+        contender = Contender(self._spec, self._limit_of(timeout), current_caller())
         try:
             contender.wait()
             return _term_of(contender)
@@ -50,10 +47,10 @@ class Lease:
 
     def acquire_async(self, timeout: float | None = None) -> "Acquiring":
         """As `acquire`, for asyncio: await it, or use it in `async with`."""
-        return Acquiring(self._acquire_async(waiting.limit(timeout)))
+        return Acquiring(self._acquire_async(self._limit_of(timeout)))
 
     async def _acquire_async(self, limit: float) -> Term:
-        contender = Contender(self._office, limit)
+        contender = Contender(self._spec, limit, current_caller())
         try:
             await contender.wait_async()
             return _term_of(contender)
@@ -67,37 +64,43 @@ class Lease:
         That ends the current terms. With `if_idle`, a lease that has any is left alone.
         """
         try:
-            block, _ = open_block(self._office.name, LEASE, {}, create=False, path=self._office.path)
+            block = open_named(self._spec.name, path=self._spec.path)
         except MissingBlockError:
             return False
-        return remove_if_idle(block) if if_idle else block.remove()
+        require(self._spec.name, block.header.settings, {"kind": LEASE})
+        return remove_lease(block, plan_of(block), if_idle)
 
     def close(self) -> None:
-        """Release this handle's terms, and let go of the block. Waits in progress raise."""
-        self._office.close()
-        end_tenures_of(self._office)
+        """Release this handle's terms, and let go of the block, as dropping the handle does. Waits raise."""
+        self._spec.close()
 
-    def __enter__(self) -> "Lease":
-        self._office.slots()
+    if TYPE_CHECKING:
+
+        def __enter__(self) -> "Lease": ...
+
+    async def __aenter__(self) -> "Lease":
+        self._push(await self._acquire_async(self._limit))
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        office = self._office
-        return office.name, office.frozen_after, office.floor, len(office.slots().all), office.path
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        name, frozen_after, floor, *rest = state
-        slots, path = rest or (1, None)  # an earlier release's
-        self._office = open_office(name, frozen_after, slots, floor, path)
+    def __reduce__(self) -> tuple[Any, ...]:
+        spec = self._spec
+        settings = spec.name, spec.frozen_after, spec.lease().plan.slots, spec.floor, spec.path
+        return _unpickle, (type(self), self._limit, settings)
 
     def __repr__(self) -> str:
-        office = self._office
-        slots = 0 if office.closed else len(office.slots().all)
+        spec = self._spec
+        slots = 0 if spec.closed else spec.lease().plan.slots
         state = {0: ", closed", 1: ""}.get(slots, f", slots={slots}")
-        return f"<Lease {office.name!r}, frozen_after={office.frozen_after}{state}>"
+        return f"<Lease {spec.name!r}, frozen_after={spec.frozen_after}{state}>"
+
+    def _limit_of(self, timeout: float | None) -> float:
+        return self._limit if timeout is None else waiting.limit(timeout)
+
+
+def _unpickle(kind: type[Lease], limit: float, settings: tuple[Any, ...]) -> Lease:
+    lease = kind.__new__(kind)
+    lease._limit, lease._spec = limit, lease_spec(*settings)
+    return lease
 
 
 class Acquiring(Coroutine[Any, Any, Term]):
@@ -127,6 +130,6 @@ class Acquiring(Coroutine[Any, Any, Term]):
 
 
 def _term_of(contender: Contender) -> Term:
-    if contender.tenure is None:
+    if contender.term is None:
         raise contender.timed_out()
-    return contender.tenure.keep()
+    return contender.term

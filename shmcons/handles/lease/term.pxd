@@ -1,32 +1,26 @@
 cimport cython
 
-cdef set _tenures
+from shmcons.handles.cell.native cimport own_pid
+from shmcons.handles.cell.store cimport Slot
+from shmcons.registers.port cimport Port
 
 
 @cython.final
-cdef class Tenure:
-    cdef readonly object slot, bell, owner, claim, port
-    cdef public object pulse, seat, presence, version, token, wakes
+cdef class TermState:
+    cdef readonly object lease, claim, pid, liveness, version, token
+    cdef readonly Slot slot
+    cdef readonly Port port
+    cdef long _details
+    cdef public object heartbeat, beater, seat, caller, wakes
     cdef public bint is_shared
-    cdef object pid
-    cdef bint ended
-    cdef readonly long entries
+    cdef readonly long holds
+    cdef readonly bint ended
+    cdef bint outlasts_release
 
+    cpdef assign(self, caller)
+    cpdef loss(self)
     cpdef end(self)
-
-
-@cython.final
-@cython.no_gc_clear  # __dealloc__ needs the tenure
-cdef class Exit:
-    cdef Tenure _tenure
-    cdef long _earlier_entries
-
-
-cdef class ExitMethod:
-    pass
-
-
-@cython.final
-cdef class Term:
-    cdef readonly Tenure _tenure
-    cdef object __weakref__
+    cdef _release(self, is_held)
+    cdef _hand_back(self)
+    cdef _wake(self)
+    cdef _tell(self, long index, long word)

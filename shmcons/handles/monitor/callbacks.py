@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from shmcons.handles.monitor.threads import Bell, Turns
+from shmcons.handles.monitor.threads import ReentrantLock, Wakeup
 from shmcons.handles.unpatched import thread
 
 Listener = Callable[[int | None], object]
@@ -54,7 +54,7 @@ class Listeners:
         self._seat, self._threaded = seat, threaded
         self._told: dict[Listener, int | None] = {}
         self._news: deque[tuple[Listener, int | None]] = deque()
-        self._bell, self._telling = Bell(), Turns()
+        self._wakeup, self._telling = Wakeup(), ReentrantLock()
         self._teller: threading.Thread | None = None
         self._added, self._ended, self._pid = itertools.count(), False, os.getpid()
 
@@ -87,12 +87,12 @@ class Listeners:
     def end(self) -> None:
         self.note_loss()
         self._ended = True
-        self._bell.ring()
+        self._wakeup.wake()
 
     def tell(self) -> None:
         """With no thread of their own, call the listeners now, unless this call comes from one of them."""
         if self._news and not self._threaded and not self._telling.is_mine():
-            self._telling.take(self._call_all, Exception)
+            self._telling.run(self._call_all, Exception)
 
     def join(self, seconds: float) -> None:
         teller = self._teller
@@ -102,7 +102,7 @@ class Listeners:
     def _queue(self, listener: Listener, leader: int | None) -> None:
         self._news.append((listener, leader))  # first: an interrupt may repeat news, but not lose it
         self._told[listener] = leader
-        self._bell.ring()
+        self._wakeup.wake()
 
     def _run(self, starter: int) -> None:
         is_green = thread.get_ident() == starter  # then a real wait would freeze the whole program
@@ -111,7 +111,7 @@ class Listeners:
             if is_green:
                 threading.Event().wait(_GREEN_POLL)
             elif not self._ended:
-                self._bell.wait()
+                self._wakeup.wait()
 
     def _call_all(self, caught: type[BaseException]) -> None:
         while self._news:

@@ -1,4 +1,4 @@
-"""Who is alive, who leads and which links are timely, among processes that share a name."""
+"""The public Monitor: who is alive, who leads and which links are timely."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -11,7 +11,7 @@ from shmcons.blocks.seats import SUPERSEDED, Claim, is_held
 from shmcons.errors import BlockError, SeatError
 from shmcons.handles.monitor.block import checked_plan, now, take_seat
 from shmcons.handles.monitor.callbacks import Listener, Listeners, Predicates, log
-from shmcons.handles.monitor.threads import Bell, RealThread, Turns
+from shmcons.handles.monitor.threads import RealThread, ReentrantLock, Wakeup
 from shmcons.protocols.timeliness.broadcast import Broadcaster, Inbox
 from shmcons.protocols.timeliness.member import Member
 from shmcons.protocols.timeliness.settings import atom_number, monitor_settings
@@ -33,7 +33,7 @@ class Overlay(NamedTuple):
 
 
 class Monitor:
-    """One member of a group of at most `procs` processes that watch each other.
+    """One member of a group of at most `procs` processes that monitor each other.
 
     All correct members come to agree, but nobody can tell when: two leaders can coexist for a while. This is
     not a lock. Use an Agreement to make a choice final.
@@ -58,12 +58,12 @@ class Monitor:
         if seat is not None:
             seat = whole("seat", seat, 0, wanted["procs"] - 1)
         self._ending: str | None = None
-        self._stop = Bell()
+        self._stop = Wakeup()
         try:
             take_seat(name, wanted, seat, partial(self._start, bool(thread)))
         except BaseException:
             self._ending = _CLOSED
-            self._stop.ring()
+            self._stop.wake()
             raise
 
     def _join(
@@ -71,7 +71,7 @@ class Monitor:
     ) -> None:
         """In place of __init__, for a block that has no name."""
         self._predicates, claim = Predicates(predicates), Claim(block)
-        self._ending, self._stop = None, Bell()
+        self._ending, self._stop = None, Wakeup()
         if claim.take([seat]) is None:
             raise SeatError(f"seat {seat} is held")
         self._start(thread, block, claim, seat)
@@ -80,7 +80,7 @@ class Monitor:
         self._block, self._claim, self._seat, self._pid = block, claim, seat, os.getpid()
         self._plan, self._names = checked_plan(block), block.header.settings["predicates"]
         # Each word has one writer. These three write different words, so none waits for another.
-        self._stepping, self._sending, self._receiving = Turns(), Turns(), Turns()
+        self._stepping, self._sending, self._receiving = ReentrantLock(), ReentrantLock(), ReentrantLock()
         self._listeners = Listeners(seat, thread)
         self._inbox: Inbox = {}
         self._threaded = self._warned = False
@@ -140,7 +140,7 @@ class Monitor:
         size = memoryview(message).nbytes
         if size > MAX_MESSAGE_BYTES:
             raise ValueError(f"a message takes at most {MAX_MESSAGE_BYTES:,} bytes, not {size:,}")
-        return self._in_turn(self._sending, self._send, bytes(message))
+        return self._locked(self._sending, self._send, bytes(message))
 
     def receive(self) -> list[tuple[int, bytes]]:
         """The (seat, message) pairs broadcast since the last call, or since joining. Never waits."""
@@ -149,7 +149,7 @@ class Monitor:
             return []
         taken: Inbox = {}
         try:
-            return self._in_turn(self._receiving, self._collect, taken)
+            return self._locked(self._receiving, self._collect, taken)
         except BaseException:
             self._inbox.update(taken)  # for the next call
             raise
@@ -160,7 +160,7 @@ class Monitor:
         if not self._stepping.is_mine():
             on_own_thread = self._threaded and self._stepper.is_current()
             failed = self._predicates.failed(self._names, BaseException if on_own_thread else Exception)
-            self._in_turn(self._stepping, self._step, failed)
+            self._locked(self._stepping, self._step, failed)
             self._listeners.tell()
 
     def close(self) -> None:
@@ -168,7 +168,7 @@ class Monitor:
         if os.getpid() != self._pid:
             return
         interrupted_a_step = self._stepping.is_mine()
-        self._stepping.take(self._leave, _CLOSED)
+        self._stepping.run(self._leave, _CLOSED)
         self._listeners.tell()
         if self._threaded and not interrupted_a_step and not self._stepper.is_current():
             self._stepper.join(_PATIENCE)
@@ -199,9 +199,9 @@ class Monitor:
             raise BlockError("this Monitor was opened before a fork; open a new one in the child")
         return self._member
 
-    def _in_turn(self, turns: Turns, work: Callable[[Any], _Result], argument: Any) -> _Result:
+    def _locked(self, lock: ReentrantLock, work: Callable[[Any], _Result], argument: Any) -> _Result:
         try:
-            return turns.take(work, argument)
+            return lock.run(work, argument)
         except SeatError:
             self._usable()  # says why, if a close or a fork took the seat in the middle
             raise
@@ -248,7 +248,7 @@ class Monitor:
                 self._member.leave()
         finally:
             self._claim.release()
-            self._stop.ring()
+            self._stop.wake()
 
     def _run(self) -> None:
         period = self._plan.period
@@ -258,7 +258,7 @@ class Monitor:
                 self.step()
             except BaseException as error:
                 if not self._ending:  # a member that cannot beat must not seem to lead
-                    self._stepping.take(self._leave, f"this Monitor has left its group: {error!r}")
+                    self._stepping.run(self._leave, f"this Monitor has left its group: {error!r}")
                     log.exception("monitor %r cannot step, and has left its group", self._block.header.name)
                 return
             due += period

@@ -8,17 +8,17 @@ from shmcons.handles.unpatched import thread
 _Result = TypeVar("_Result")
 
 
-class Bell:
-    """Wakes one waiting thread. A ring that nobody waits for is kept, and ringing never blocks."""
+class Wakeup:
+    """Wakes one waiting thread. A wake-up that nobody waits for is kept, and waking never blocks."""
 
     def __init__(self) -> None:
         self._silent = thread.allocate_lock()
         self._silent.acquire()
 
-    def ring(self) -> None:
+    def wake(self) -> None:
         try:  # noqa: SIM105
             self._silent.release()
-        except RuntimeError:  # rung already
+        except RuntimeError:  # woken already
             pass
 
     def wait(self, seconds: float | None = None) -> bool:
@@ -29,7 +29,7 @@ class RealThread:
     """A daemon thread of the OS, so that it runs while the program's green threads are busy."""
 
     def __init__(self, body: Callable[[], object]) -> None:
-        self._ended = Bell()
+        self._ended = Wakeup()
         self._ident = thread.start_new_thread(self._run, (body,))
 
     def is_current(self) -> bool:
@@ -37,26 +37,26 @@ class RealThread:
 
     def join(self, seconds: float | None = None) -> None:
         if self._ended.wait(seconds):
-            self._ended.ring()
+            self._ended.wake()
 
     def _run(self, body: Callable[[], object]) -> None:
         try:
             body()
         finally:
-            self._ended.ring()
+            self._ended.wake()
 
 
-class Turns:
+class ReentrantLock:
     """Lets threads in one at a time. A signal handler may come in on top of its own thread."""
 
     def __init__(self) -> None:
         self._lock: Any = thread.RLock()  # type: ignore[attr-defined,unused-ignore]
 
     def is_mine(self) -> bool:
-        """True in a signal handler that has interrupted this thread's turn."""
+        """True in a signal handler that has interrupted this thread while it held the lock."""
         return bool(self._lock._is_owned())
 
-    def take(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+    def run(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         nested = self._lock._is_owned()
         try:
             with self._lock:

@@ -1,4 +1,4 @@
-"""What registers hold and stages return. All-zero memory is the initial state, so 0 always means empty."""
+"""The encodings that the protocols share. All-zero memory is the initial state, so 0 always means empty."""
 
 from shmcons.errors import BlockError
 from shmcons.registers import damage

@@ -1,4 +1,4 @@
-"""The race's coins.
+"""The coins that the race tosses when its leaders disagree.
 
 The shared coin is Bracha and Rachman's: everyone votes at random until n² votes are in, and takes the
 majority. Those votes usually stray from a tie by more than the adversary can hide by holding processes

@@ -5,10 +5,10 @@ from difflib import get_close_matches
 from typing import Any
 
 from shmcons.protocols.binary.aumann_bender import tuning as aumann_bender
-from shmcons.protocols.binary.gossip import tuning as gossip
+from shmcons.protocols.binary.tournament import tuning as tournament
 from shmcons.protocols.binary.tuning import RIVAL_ROUNDS
 
-_TUNINGS = (aumann_bender.TUNING, RIVAL_ROUNDS, gossip.TUNING)
+_TUNINGS = (aumann_bender.TUNING, RIVAL_ROUNDS, tournament.TUNING)  # the last includes gossip's
 _DECLARED = {name: constant for tuning in _TUNINGS for name, constant in tuning.constants.items()}
 NAMES = tuple(_DECLARED)
 
@@ -54,6 +54,8 @@ class Constants:
     gossip_writes: int | None = None
     gossip_values: int | None = None
     gossip_interleaved: int | None = None
+    tournament_group: int | None = None
+    tournament_patience: int | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.overrides().items():

@@ -15,6 +15,9 @@ from shmcons.protocols.binary.gossip import tuning as gossip
 from shmcons.protocols.binary.gossip.protocol import Gossip
 from shmcons.protocols.binary.lean import Lean
 from shmcons.protocols.binary.race import Race
+from shmcons.protocols.binary.roles import MATCHES
+from shmcons.protocols.binary.tournament import tuning as tournament
+from shmcons.protocols.binary.tournament.protocol import Tournament
 from shmcons.protocols.binary.tuning import MAX_WORDS, NO_CONSTANTS, RIVAL_ROUNDS, Tuning
 from shmcons.registers.layout import Layout, Region
 from shmcons.registers.port import ENGINE, Port, Proposer
@@ -24,7 +27,7 @@ DEFAULT = "aumann-bender"
 # Each round ends the race with probability 1/10 or more, so a process that lasts this many has hung.
 _RACE_ROUNDS = 200
 _SPARE_STEPS = 100_000  # where no budget bounds the random walks of the main path
-_NOT_LOOPS = {"budget", "gossip_priorities", "gossip_values"}
+_NOT_LOOPS = {"budget", "gossip_priorities", "gossip_values", "tournament_group", "tournament_patience"}
 
 
 class Instance(NamedTuple):
@@ -33,6 +36,7 @@ class Instance(NamedTuple):
     name: str
     procs: int
     constants: dict[str, int]
+    """Its own, and no other protocol's."""
     regions: tuple[Region, ...]
     propose: Callable[[Port, int, int], int]  # (port, value, seat) -> value
     engine: str
@@ -46,6 +50,11 @@ class Instance(NamedTuple):
     @property
     def words(self) -> int:
         return self.regions[-1].stop if self.regions else 0
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether most of its registers are a slow path, which a fair run never touches."""
+        return any(region.role == MATCHES for region in self.regions)
 
 
 class BuiltIn(NamedTuple):
@@ -74,8 +83,21 @@ def _aumann_bender(procs: int, layout: Layout, constants: dict[str, int]) -> tup
 
 
 def _gossip(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
-    protocol = Gossip(layout, constants, partial(_race, procs, layout))
-    return protocol, 8 * layout.words // (procs * max(constants["gossip_rounds"], 1)) + 10
+    return _lay_out_gossip(procs, layout, constants), _gossips_steps(procs, layout, constants)
+
+
+def _tournament(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
+    protocol = Tournament(procs, layout, constants, partial(_lay_out_gossip, procs, layout, constants))
+    fast_path = 8 * procs.bit_length() + 2 * procs // constants["tournament_group"]
+    return protocol, fast_path + _gossips_steps(procs, layout, constants)
+
+
+def _lay_out_gossip(procs: int, layout: Layout, constants: dict[str, int]) -> Proposer:
+    return Gossip(layout, constants, partial(_race, procs, layout))
+
+
+def _gossips_steps(procs: int, layout: Layout, constants: dict[str, int]) -> int:
+    return 8 * layout.words // (procs * max(constants["gossip_rounds"], 1)) + 10
 
 
 def _aspnes_herlihy(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Proposer, int]:
@@ -93,6 +115,7 @@ def _lean(procs: int, layout: Layout, constants: dict[str, int]) -> tuple[Propos
 BUILT_IN = {
     DEFAULT: BuiltIn(_aumann_bender, aumann_bender.TUNING),
     "gossip": BuiltIn(_gossip, gossip.TUNING),
+    "tournament": BuiltIn(_tournament, tournament.TUNING),
     "aspnes-herlihy": BuiltIn(_aspnes_herlihy, NO_CONSTANTS),
     "conciliator": BuiltIn(_conciliator, RIVAL_ROUNDS),
     "lean": BuiltIn(_lean, RIVAL_ROUNDS),
@@ -122,11 +145,6 @@ def with_values(name: str, constants: Constants, values: int) -> Constants:
     return replace(constants, gossip_values=constants.gossip_values or max(values, 2))
 
 
-def own_constants(instance: Instance) -> dict[str, int]:
-    """What a block records of a built-in protocol. A report gives every protocol's constants."""
-    return {name: instance.constants[name] for name in BUILT_IN[instance.name].tuning.constants}
-
-
 def rebuild(name: Any, procs: Any, recorded: Any) -> Instance:
     """A built-in protocol as a block records it; a ValueError or TypeError if this release cannot run that.
 
@@ -141,8 +159,7 @@ def rebuild(name: Any, procs: Any, recorded: Any) -> Instance:
 
 @lru_cache(maxsize=64)
 def _built_in(name: str, procs: int, overrides: Constants) -> Instance:
-    own = BUILT_IN[name].tuning.resolve(procs, overrides.overrides())
-    return _lay_out(name, procs, own)._replace(constants=overrides.resolve(procs))
+    return _lay_out(name, procs, BUILT_IN[name].tuning.resolve(procs, overrides.overrides()))
 
 
 def _lay_out(name: str, procs: int, constants: dict[str, int]) -> Instance:
@@ -152,6 +169,7 @@ def _lay_out(name: str, procs: int, constants: dict[str, int]) -> Instance:
     longest_round = layout.words * max([16, *(constants[key] for key in constants.keys() - _NOT_LOOPS)])
     values = constants.get("gossip_values", 2)
     races = (values - 1).bit_length() * _RACE_ROUNDS * procs * procs * (procs.bit_length() + 8)
-    most = min(constants.get("budget", _SPARE_STEPS) + longest_round + races, 1 << 62)
+    waiting = 2 * constants.get("tournament_patience", 0)
+    most = min(constants.get("budget", _SPARE_STEPS) + waiting + longest_round + races, 1 << 62)
     regions = tuple(layout.regions)
     return Instance(name, procs, constants, regions, protocol.propose, ENGINE, typical, most, values)

@@ -27,10 +27,7 @@ class Tuning(NamedTuple):
 
     def resolve(self, procs: int, given: Mapping[str, int]) -> dict[str, int]:
         own = {name: given[name] for name in self.constants if name in given}
-        missing = {name: each.unrecorded for name, each in self.constants.items() if name not in own}
-        older = {name: value for name, value in missing.items() if value is not None}
-        # Whoever spelled out all that an earlier release had gets that release's protocol.
-        values = self.complete(procs, own | older if older == missing else own)
+        values = self.complete(procs, own)
         return {name: values[name] for name in self.constants}
 
     def recall(self, procs: int, recorded: Mapping[str, Any]) -> dict[str, int]:

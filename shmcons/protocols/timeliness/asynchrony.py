@@ -1,4 +1,4 @@
-"""How adversarial the scheduler was to the workers of one run, as a monitor inside each of them saw it.
+"""Measures how late the scheduler made the workers of one run, with a monitor inside each of them.
 
 Times are microseconds going in and seconds coming out. All that the report needs is in shared memory.
 """

@@ -1,4 +1,4 @@
-"""Reliable FIFO links: a ring of slots with one sender and one receiver, neither of whom ever waits.
+"""Reliable FIFO links: a ring buffer with one sender and one receiver, neither of whom ever waits.
 
 A message arrives at its `due` time, whether or not the receiver runs. Each carries `prev`, the time of the
 beat before it, so lateness is measured on the sender's side alone.
@@ -12,7 +12,7 @@ from shmcons.registers.damage import damaged
 
 BEAT, DATA = 0, 1
 
-_TAIL, _LAST, _HEAD, _SLOTS = range(4)  # the head is the receiver's word; all others are the sender's
+_TAIL, _LAST, _HEAD, _ENTRIES = range(4)  # the head is the receiver's word; all others are the sender's
 _PREV, _DUE, _KIND, _PAYLOAD = range(4)
 
 Message = tuple[int, int, int, Sequence[int]]
@@ -23,18 +23,18 @@ class Link(NamedTuple):
     start: int
     capacity: int
     width: int
-    """Words of payload in a slot."""
+    """Words of payload in an entry."""
 
     @property
     def words(self) -> int:
-        return _SLOTS + self.capacity * (_PAYLOAD + self.width)
+        return _ENTRIES + self.capacity * (_PAYLOAD + self.width)
 
 
 class _End:
     def __init__(self, port: Registers, link: Link) -> None:
         self._load, self._store = port.load, port.store
         self._start, self._capacity, self._width = link
-        self._slots = link.start + _SLOTS
+        self._entries = link.start + _ENTRIES
         self._stride = _PAYLOAD + link.width
 
 
@@ -47,7 +47,7 @@ class Sender(_End):
         """Injected into each message from now on."""
         self._tail = counter(port.load(link.start + _TAIL))
         self._last = port.load(link.start + _LAST)
-        self._due = port.load(self._slots + (self._tail - 1) % link.capacity * self._stride + _DUE)
+        self._due = port.load(self._entries + (self._tail - 1) % link.capacity * self._stride + _DUE)
 
     def try_send(self, now: int, payload: Sequence[int], kind: int = DATA) -> bool:
         """False if the ring is full. What is accepted is never lost or reordered."""
@@ -56,14 +56,14 @@ class Sender(_End):
         store, tail = self._store, self._tail
         if tail - self._load(self._start + _HEAD) >= self._capacity:
             return False
-        slot = self._slots + tail % self._capacity * self._stride
+        entry = self._entries + tail % self._capacity * self._stride
         if now + self.delay > self._due:  # no message overtakes another
             self._due = now + self.delay
-        store(slot + _PREV, self._last or now)
-        store(slot + _DUE, self._due)
-        store(slot + _KIND, kind)
+        store(entry + _PREV, self._last or now)
+        store(entry + _DUE, self._due)
+        store(entry + _KIND, kind)
         if payload:
-            for address, word in enumerate(payload, slot + _PAYLOAD):
+            for address, word in enumerate(payload, entry + _PAYLOAD):
                 store(address, word)
         self._tail = tail + 1
         store(self._start + _TAIL, tail + 1)
@@ -78,9 +78,9 @@ class Sender(_End):
         """Bring back to the present what a wrong clock has sent: the ring would stand still until then."""
         due = now + self.delay
         if self._last > now or self._due > due:
-            for slot in range(self._slots, self._slots + self._capacity * self._stride, self._stride):
-                self._store(slot + _PREV, min(self._load(slot + _PREV), now))
-                self._store(slot + _DUE, min(self._load(slot + _DUE), due))
+            for entry in range(self._entries, self._entries + self._capacity * self._stride, self._stride):
+                self._store(entry + _PREV, min(self._load(entry + _PREV), now))
+                self._store(entry + _DUE, min(self._load(entry + _DUE), due))
             self._last, self._due = min(self._last, now), min(self._due, due)
 
     def vouch(self, until: int) -> None:
@@ -106,13 +106,13 @@ class Receiver(_End):
             raise damaged("a link's head and tail do not fit together")
         arrived: list[Message] = []
         while head < tail:
-            slot = self._slots + head % self._capacity * self._stride
-            prev, due = load(slot + _PREV), load(slot + _DUE)
+            entry = self._entries + head % self._capacity * self._stride
+            prev, due = load(entry + _PREV), load(entry + _DUE)
             if due > now:
                 horizon = prev
                 break
-            payload = list(map(load, range(slot + _PAYLOAD, slot + self._stride))) if self._width else ()
-            arrived.append((prev, due, load(slot + _KIND), payload))
+            payload = list(map(load, range(entry + _PAYLOAD, entry + self._stride))) if self._width else ()
+            arrived.append((prev, due, load(entry + _KIND), payload))
             head += 1
         if arrived:
             self._store(self._start + _HEAD, head)

@@ -1,4 +1,4 @@
-"""One process's part: judge its in-links, beat on its out-links, and publish its accusations."""
+"""One member's step: judge its incoming links, send heartbeats, and publish its accusations."""
 
 from collections.abc import Iterable
 

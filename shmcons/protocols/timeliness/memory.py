@@ -1,4 +1,4 @@
-"""What this package needs of a port, and of the words behind it."""
+"""The loads and stores that a monitor needs of a port, and checks on the words that it loads."""
 
 from typing import Protocol
 

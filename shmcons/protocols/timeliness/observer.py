@@ -1,4 +1,4 @@
-"""What the board says: the leader, the live set, overlays and users' own extractions. It only reads."""
+"""Derives the leader, the live set and overlays from the shared scores. It only reads."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Tells the stamps that a right clock can have made from those of a clock that is ahead."""
+"""Detects timestamps from a clock that is ahead, so that they count for nothing."""
 
 from collections.abc import Callable
 

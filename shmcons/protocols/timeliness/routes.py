@@ -1,4 +1,4 @@
-"""The path approximator: beats are relayed along one explicit route, and judged at its end.
+"""Judges one explicit route, by relaying heartbeats along it and timing them at its end.
 
 The bounds are a link's, for the whole route, relays' waits included. The source starts each beat with
 `originate`, and the end gives what it drains to either rule of approximators.py.

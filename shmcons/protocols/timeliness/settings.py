@@ -1,4 +1,4 @@
-"""From what users say, in seconds and names, to a block's settings, a plan and atom numbers."""
+"""Turns a user's seconds and names into a block's settings, a plan and atom numbers."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

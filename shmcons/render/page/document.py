@@ -12,11 +12,25 @@ from importlib.resources import files
 from string import Template
 from typing import Any, NamedTuple
 
-from shmcons.render.text import printable
+from shmcons.render.text import readable
 
 GOOD, BAD, PLAIN = "good", "bad", "plain"
 
-_SCRIPTS = ("elements.js", "list.js", "history.js", "steps.js", "heat.js", "player.js")
+_SCRIPTS = (
+    "elements.js",
+    "list.js",
+    "history.js",
+    "panels.js",
+    "steps.js",
+    "maps.js",
+    "heat.js",
+    "marks.js",
+    "player.js",
+)
+
+
+View = dict[str, Any] | None
+"""The data of one view, if the page has it."""
 
 
 class Page(NamedTuple):
@@ -24,8 +38,8 @@ class Page(NamedTuple):
     tone: str
     lines: Sequence[str]
     """Shown under the title."""
-    steps: dict[str, Any] | None = None
-    heat: dict[str, Any] | None = None
+    steps: View = None
+    heat: View = None
 
     def html(self) -> str:
         views = {"steps": self.steps, "heat": self.heat}
@@ -55,7 +69,7 @@ def packed(data: bytes) -> str:
 
 
 def _text(text: str) -> str:
-    return escape(printable(text))
+    return escape(readable(text))
 
 
 def _read(name: str) -> str:

@@ -4,9 +4,20 @@ const byId = (id) => document.getElementById(id);
 const grouped = (number) => number.toLocaleString("en");
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
-// Words of a right-to-left script. Left alone, they would pull the numbers after them to their left.
+// "a, b and 3 more"
+function some(items, most) {
+  const rest = items.length - most;
+  return items.slice(0, most).join(", ") + (rest > 0 ? ` and ${grouped(rest)} more` : "");
+}
+
+const seatsNamed = (seats, most = 16) => `${seats.length > 1 ? "seats" : "seat"} ${some(seats.toSorted((a, b) => a - b), most)}`;
+
+// A phrase in a right-to-left script. Left alone, it would pull the numbers after it to its left. It runs on
+// through its own punctuation, but not through the quotes and brackets that keep two values apart.
 const LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]";
-const RIGHT_TO_LEFT = new RegExp(`(${LETTER}+(?:[ _-]${LETTER}+)*)`, "u");
+const BETWEEN = String.raw`(?:[\s\d\p{Cf}\p{Pd},.:;!?…_/%«»]+|['"])`;
+const WORDS = `${LETTER}+(?:${BETWEEN}${LETTER}+)*`;
+const RIGHT_TO_LEFT = new RegExp(String.raw`(${WORDS}(?: ?\(${WORDS}\)(?:${BETWEEN}${WORDS})?)*[.!?…]*)`, "u");
 
 function isolated(text) {
   const isolate = (words) => Object.assign(document.createElement("bdi"), { textContent: words });

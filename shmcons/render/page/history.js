@@ -5,7 +5,6 @@ function historyChart(data, stepAt, goTo) {
 
   // A span's `from` and `to` are the positions just after its call and its return. A pending one has no `to`.
   const spans = [];
-  const returned = [];
   const open = new Map();
   data.seats.forEach((seat, index) => {
     const { kind, word } = stepAt(index);
@@ -13,13 +12,13 @@ function historyChart(data, stepAt, goTo) {
       open.set(seat, { seat, call: word, from: index + 1, to: Infinity, until: Infinity });
       spans.push(open.get(seat));
     } else if (kind === "respond" && open.has(seat)) {
-      returned.push(Object.assign(open.get(seat), { result: word, to: index + 1, until: index + 1 }));
+      Object.assign(open.get(seat), { result: word, to: index + 1, until: index + 1 });
     } else if (kind === "kill" && open.has(seat)) {
       open.get(seat).until = index + 1; // so that its successor's calls have room in the row
     }
     if (kind === "respond" || kind === "kill") open.delete(seat);
   });
-  const culprit = data.misfit && returned.at(data.misfit.culprit);
+  const culprit = data.culprit !== null && spans.find((span) => span.to === data.culprit + 1);
   const isOpen = (span, position) => span.from <= position && position < span.until;
 
   // Of a long history, those that are open at this position and their neighbours.
@@ -43,14 +42,13 @@ function historyChart(data, stepAt, goTo) {
   }
 
   if (culprit) {
-    const { allowed } = data.misfit;
+    const { allowed } = data;
     const instead = allowed.length ? `The spec would have allowed ${allowed.join(" or ")}.` : "The spec allows it no result here.";
     write(byId("misfit"), `No order explains the result in red. ${instead}`);
   }
 
   return {
     isEmpty: !spans.length,
-    culpritAt: culprit?.to,
     callOf: (seat, position) => spans.findLast((span) => span.seat === seat && isOpen(span, position))?.call,
     draw(position) {
       const shown = spansAround(position);

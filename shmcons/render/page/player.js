@@ -10,7 +10,8 @@ function draw(position = view.position) {
   view.position = Math.max(0, Math.min(position, view.last));
   byId("slider").value = view.position;
   byId("position").textContent = view.label(view.position);
-  view.draw(view.position);
+  write(byId("said"));
+  view.draw(view.position, timer !== null);
 }
 
 function pause() {
@@ -21,9 +22,11 @@ function pause() {
 
 // With no position, it draws the same one again.
 function goTo(position) {
-  if (position !== undefined) pause();
-  if (view) draw(position);
-  if (position !== undefined) fillScreen();
+  if (position === undefined) return view && draw();
+  pause();
+  view.hasMoved = true;
+  draw(position);
+  fillScreen();
 }
 
 // On a small screen the steps take all of it, and the header scrolls away.
@@ -31,21 +34,10 @@ function fillScreen() {
   if (view === views.steps) scrollTo(0, document.body.scrollHeight);
 }
 
-// `view.marks` has [position, kind, seat] for each. Those that would cover one another are drawn once.
-function drawMarks() {
-  const NAMES = { kill: "killed", stop: "stopped", decide: "decided", return: "returned", misfit: "wrong result", loop: "loop" };
-  const share = (position) => Math.round((400 * position) / Math.max(1, view.last)) / 4;
-  const groups = Map.groupBy(view.marks, ([position, kind]) => `${kind} ${share(position)}`);
-  byId("marks").replaceChildren(...[...groups.values()].map((group) => {
-    const [position, kind, seat] = group[0];
-    const mark = element("i", `mark ${kind}-mark`);
-    mark.style.left = `${share(position)}%`;
-    mark.title = kind === "loop" ? "These steps repeat for ever" : `${group.length > 1 ? `${group.length} seats` : `seat ${seat}`}: ${NAMES[kind]}`;
-    mark.onclick = () => goTo(position);
-    return mark;
-  }));
-  const kinds = Object.keys(NAMES).filter((kind) => view.marks.some((mark) => mark[1] === kind));
-  write(byId("key"), ...kinds.flatMap((kind) => [element("i", `mark ${kind}-mark`), NAMES[kind]]));
+function layOut() {
+  drawMarks(view, goTo);
+  document.body.style.setProperty("--controls", `${byId("controls").offsetHeight}px`);
+  view.layOut?.();
 }
 
 // A lasso goes round again.
@@ -53,7 +45,8 @@ const next = () => (view.position === view.last && view.loopStart ? view.loopSta
 
 function play() {
   if (timer !== null) return pause();
-  if (next() > view.last) draw(0);
+  if (!view.hasMoved || next() > view.last) draw(0); // a heat map opens in the middle of its run
+  view.hasMoved = true;
   fillScreen();
   byId("play").textContent = "Pause";
   timer = setInterval(() => (next() > view.last ? pause() : draw(next())), view.millisecondsApart);
@@ -68,9 +61,9 @@ function show(name) {
   byId("history").hidden = !view.hasHistory;
   byId("slider").max = view.last;
   byId("position").style.minWidth = `${0.9 * view.label(view.last).length}ch`; // or the slider would move under the hand
-  drawMarks();
-  view.layOut?.();
+  byId("position").textContent = view.label(view.last);
   pause();
+  layOut();
   draw(view.position ?? view.start ?? 0);
 }
 
@@ -136,7 +129,7 @@ if (shown.length) {
     };
   }
   addEventListener("resize", () => {
-    view.layOut?.();
+    layOut();
     goTo();
   });
   show(shown[0]);

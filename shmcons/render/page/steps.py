@@ -1,25 +1,37 @@
-"""The data of the view that steps through a run (steps.js).
+"""The data of the view that steps through a run (steps.js and panels.js).
 
-Words go as text, since JavaScript's numbers have only 53 bits. Each distinct step is listed once.
+Words go as text, since JavaScript's numbers have only 53 bits. Each distinct step is listed once, and says
+whether it gives its register a new word, so the page works out no word for itself.
 """
 
-from collections.abc import Hashable
 from os.path import basename
-from typing import Any
+from typing import Any, NamedTuple
 
-from shmcons.algorithms.events import INVOKE, RESPOND
+from shmcons.algorithms.events import ENTER, INVOKE, LEAVE, RESPOND
 from shmcons.algorithms.places import Place
-from shmcons.algorithms.watch import LINEARIZABILITY
 from shmcons.registers.layout import region_of, register_name
 from shmcons.render.listing import phrase
-from shmcons.render.text import printable
+from shmcons.render.page.locks import locks_view
+from shmcons.render.text import printable, readable
 from shmcons.traces.kept_words import MOST_PROCS, MOST_STEPS
-from shmcons.traces.moments import WORD_KINDS
-from shmcons.traces.replay import Moment
+from shmcons.traces.replay import RecordedStep
+from shmcons.traces.steps import WORD_KINDS
 from shmcons.traces.transcript import Transcript
 
 _UNKNOWN = "?"
 _SHOWN_WHOLE = 16  # a region of up to this many registers shows even those that nobody touches
+
+
+class _Action(NamedTuple):
+    kind: str
+    phrase: str
+    place: int | None
+    address: int | None = None
+    word: str | None = None
+    """As decoded. An operation has its call or its result here, and a critical section its name."""
+    number: str | None = None
+    sets: bool = False
+    """Whether the register shows this word from now on."""
 
 
 def is_small(procs: int, accesses: int) -> bool:
@@ -29,75 +41,79 @@ def is_small(procs: int, accesses: int) -> bool:
 
 def steps_view(recording: Transcript, is_ordered: bool = True) -> dict[str, Any]:
     """`is_ordered`: whether the steps took effect in this order."""
-    about, regions = recording.about, recording.regions
-    numbers: dict[Hashable, int] = {}
-    places: dict[Place, int] = {}
-    actions: list[list[Any]] = []
+    about = recording.about
+    fences = [Place(each["file"], each["line"], each["source"]) for each in about.get("fences") or ()]
+    places = {place: number for number, place in enumerate(fences)}
+    numbers = {address: str(word) for address, word, _ in about.get("initial", ())}
+    actions: dict[_Action, int] = {}
     seats, order = [], []
-    for moment in recording.moments():
-        key = moment.kind, moment.operand, repr(moment.value), moment.place
-        if key not in numbers:
-            numbers[key] = len(actions)
-            place = places.setdefault(moment.place, len(places)) if moment.place else None
-            actions.append([*_action(recording, moment), place])
-        seats.append(moment.seat)
-        order.append(numbers[key])
-    numbers_at_start = {address: str(word) for address, word, _ in about.get("initial", ())}
-    initial = {address: meaning or str(word) for address, word, meaning in about.get("initial", ())}
-    touched = {address for _, _, address, *_ in actions if address is not None}
-    shown = touched.union(initial, *(region for region in regions if region.size <= _SHOWN_WHOLE))
-    registers: dict[str, list[Any]] = {region.name: [] for region in regions}
-    for address in sorted(shown):
-        name = region_of(regions, address).name
-        word = initial.get(address, about.get("zeros", {}).get(name, "0"))
-        registers[name].append([address, printable(register_name(regions, address)), printable(word)])
+    for index, (recorded, step) in enumerate(
+        zip(recording.recorded_steps(), recording.described(), strict=True)
+    ):
+        if not is_ordered and recorded.kind == "load" and recorded.value is not None:
+            step["note"] = (
+                None if str(recorded.value) == numbers.get(recorded.operand, "0") else "out of clock order"
+            )
+        place = places.setdefault(recorded.place, len(places)) if recorded.place else None
+        action = _action(recorded, step, place, recording.sets_its_register(index, recorded))
+        if action.sets:
+            numbers[recorded.operand] = str(action.number)
+        seats.append(recorded.seat)
+        order.append(actions.setdefault(action, len(actions)))
     return {
         "procs": about["procs"],
-        "initial": list(numbers_at_start.items()),
-        "isOrdered": is_ordered,
-        "misfit": _misfit(about),
-        "hasBuffers": about.get("memory") == "tso" or any(kind == "buffer" for kind, *_ in actions),
-        "regions": [
-            {
-                "name": printable(each.name),
-                "isWhole": each.size <= _SHOWN_WHOLE,
-                "registers": registers[each.name],
-            }
-            for each in regions
+        "culprit": recording.culprit,
+        "allowed": [readable(str(each)) for each in about.get("allowed", ())],
+        "race": about.get("race", []),
+        "links": {index: [other for _, other in links] for index, links in recording.links.items()},
+        "locks": locks_view(recording),
+        "heldUp": about.get("held_up", []),
+        "hasBuffers": about.get("memory") == "tso" or any(each.kind == "buffer" for each in actions),
+        "regions": _regions(recording, {each.address for each in actions if each.address is not None}),
+        "places": [
+            [printable(basename(each.file)), each.line, printable(each.text), each in fences]
+            for each in places
         ],
-        "places": [[printable(basename(each.file)), each.line, printable(each.text)] for each in places],
-        "actions": actions,
+        "actions": list(actions),
         "seats": seats,
         "order": order,
     }
 
 
-def _misfit(about: dict[str, Any]) -> dict[str, Any] | None:
-    """Older files do not say what the spec allowed. Their reason is then all that is shown."""
-    if about.get("broken") != LINEARIZABILITY or "allowed" not in about:
-        return None
-    return {
-        "culprit": about.get("culprit", -1),
-        "allowed": [printable(str(each)) for each in about["allowed"]],
-    }
+def _regions(recording: Transcript, touched: set[int]) -> list[dict[str, Any]]:
+    """With the address, the name and the first word of each register that may be shown."""
+    about, regions = recording.about, recording.regions
+    initial = {address: meaning or str(word) for address, word, meaning in about.get("initial", ())}
+    locks = {name for name, *_ in about.get("blocking", ())}
+    registers: dict[str, list[Any]] = {region.name: [] for region in regions}
+    for address in sorted(touched.union(initial, *(each for each in regions if each.size <= _SHOWN_WHOLE))):
+        name = region_of(regions, address).name
+        word = initial.get(address, about.get("zeros", {}).get(name, "0"))
+        registers[name].append([address, printable(register_name(regions, address)), printable(word)])
+    return [
+        {
+            "name": printable(each.name),
+            "isWhole": each.size <= _SHOWN_WHOLE,
+            "registers": registers[each.name],
+        }
+        for each in regions
+        if each.name not in locks
+    ]
 
 
-def _action(recording: Transcript, moment: Moment) -> tuple[str, str, int | None, str | None, str | None]:
-    """Its kind and its phrase; and for an access, the address, and the word as decoded and as a number.
-
-    In the place of the word, an operation has its call or its result.
-    """
-    step = recording.describe(moment)
-    if moment.kind in (INVOKE, RESPOND) and moment.value is not None:
-        return moment.kind, phrase(step), None, printable(str(moment.value)), None
+def _action(recorded: RecordedStep, step: dict[str, Any], place: int | None, sets: bool) -> _Action:
+    kind, value, meaning = recorded.kind, recorded.value, step["meaning"]
+    if kind in (INVOKE, RESPOND):
+        return _Action(kind, phrase(step), place, word=readable(str(value)))
+    if kind in (ENTER, LEAVE) and isinstance(value, dict):
+        return _Action(kind, phrase(step), place, word=readable(value["name"]))
     if step["register"] is None:
-        return moment.kind, phrase(step), None, None, None
-    if moment.kind in WORD_KINDS:
-        word = step["value"] = _known(moment.value)
+        return _Action(kind, phrase(step), place)
+    if kind in WORD_KINDS:
+        number = step["value"] = _known(value)
     else:
-        step["value"] = {key: _known(each) for key, each in moment.value.items()}
-        word = step["value"]["new"]
-    return moment.kind, phrase(step), moment.operand, printable(moment.meaning or word), word
+        number, meaning = _known(value["new"]), meaning and meaning["new"]
+    return _Action(kind, phrase(step), place, recorded.operand, printable(meaning or number), number, sets)
 
 
 def _known(word: object) -> str:

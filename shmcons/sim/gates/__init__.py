@@ -1,5 +1,11 @@
 """Attacks that see no values. Each is a gate, which holds processes at some registers while others run.
 
-`public` is what a scheduler can remember, `gate` is the class that an attack extends, and `keeper` runs the
-gates in front of a plain schedule. Every other module is an attack.
+In the order to read it:
+    gate.py     the class that an attack extends
+    public.py   what a scheduler can remember without seeing values
+    runner.py   runs gates in front of a plain schedule; gated.py makes that a scheduler
+    plain.py    the gates that fit any algorithm
+    clocks.py, freeze.py, balance.py   those against aumann-bender
+    echo.py     the one against gossip
+    tournament.py   those against tournament
 """

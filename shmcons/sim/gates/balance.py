@@ -1,4 +1,4 @@
-"""Keeps the votes split, for as long as it guesses every coin."""
+"""The gate `balance`: it keeps aumann-bender's votes split, for as long as it guesses every coin."""
 
 from functools import cache
 from math import comb

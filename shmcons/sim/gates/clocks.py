@@ -1,4 +1,4 @@
-"""The attack on the phase clocks, which makes a phase long."""
+"""The gate `dawdle`, which holds up the phase clocks so that a phase lasts long and a queue grows."""
 
 from bisect import bisect_right
 

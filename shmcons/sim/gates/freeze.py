@@ -1,4 +1,4 @@
-"""Leaves holes in each level of a butterfly, for the next level to read as 0."""
+"""The gate `freeze`: it leaves holes in each level of a butterfly, for the next level to read as 0."""
 
 from collections.abc import Iterator
 

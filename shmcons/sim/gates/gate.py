@@ -93,7 +93,7 @@ class Gate:
         return next(filter(None, map(self._queue_of, range(1, self._longest + 1))), [])
 
     def attach(self, view: View, public: Public, script: deque[int], watched_by_any: bytearray) -> None:
-        """For the keeper, before `start`."""
+        """For the gate runner, before `start`."""
         self.attached_to = view, public, script, watched_by_any
         self.view, self.public, self.procs = view, public, len(view.kind)
         self.held: dict[int, int] = {}
@@ -106,7 +106,7 @@ class Gate:
         self._longest = 0
 
     def hold(self, seat: int, address: int) -> None:
-        """For the keeper, when `stops` is true."""
+        """For the gate runner, when `stops` is true."""
         self.held[seat] = address
         self.queues.setdefault(address, []).append(seat)
         self._file(address)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shmcons.sim.gates.gate import Gate
-from shmcons.sim.gates.keeper import Gatekeeper
+from shmcons.sim.gates.runner import GateRunner
 from shmcons.sim.pickers import LastWoken
 from shmcons.sim.scheduler import Scheduler
 from shmcons.sim.schedules import Blind, Lockstep
@@ -14,7 +14,7 @@ class OneAtATime(Blind):
 
 
 class Gated(Blind):
-    picks = Gatekeeper
+    picks = GateRunner
 
     def __init__(self, gates: Sequence[Gate], base: Scheduler | None = None) -> None:
         self.gates = gates

@@ -1,4 +1,4 @@
-"""What follows from the addresses alone, for a scheduler that remembers them."""
+"""Records what a scheduler can learn without values: which cells are filled, and who has read which."""
 
 from array import array
 

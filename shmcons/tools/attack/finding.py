@@ -31,6 +31,9 @@ class Finding(Viewable):
     ranking: list[dict[str, Any]] = field(repr=False)
     report: Report = field(repr=False)
 
+    def __bool__(self) -> bool:
+        return not (self.violation or self.incomplete)
+
     def to_dict(self) -> dict[str, Any]:
         public = {each.name: getattr(self, each.name) for each in fields(self)}
         return {**public, "report": self.report.to_dict()}

@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 
-from shmcons.protocols.binary.roles import CHOICE, CLOCK, COINS, QUORUM, SUMS, VOTES, WRITE_ONCE
+from shmcons.protocols.binary.roles import CHOICE, CLOCK, COINS, MATCHES, QUORUM, SUMS, VOTES, WRITE_ONCE
 from shmcons.registers.layout import Region
 from shmcons.runs.report import Report
 from shmcons.sim.registry import BASES, GateText, split_schedule
@@ -14,6 +14,7 @@ from shmcons.sim.targets import BLOCKING, target_for
 _MOST_GATES = 3
 # The schedules that try to drive a protocol off its main path, by the role of the region that they need.
 _DERAILING = {
+    MATCHES: ["stampede", "depose", "ambush", "depose/announced=50"],
     CHOICE: ["split"],
     QUORUM: ["echo"],
     WRITE_ONCE: ["freeze"],
@@ -44,17 +45,19 @@ class Moves:
     def opening(self, for_hot_spot: bool) -> list[str]:
         """The likeliest first, since a large run leaves time for few."""
         plain = ["hold", "wave", "random", "pct", "timesliced", "solo"]
-        aimed = [*(f"pile@{target}" for target in self.blocking_sets()), *self.at_each_region(), "pile"]
+        reachable = self.regions if MATCHES in self.roles else self.used()
+        piles = [f"pile@{region.name}{BLOCKING}" for region in reachable if region.role == QUORUM]
+        aimed = [*piles, *self.at_each_region(), "pile"]
+        slowed = [name for role, name in _DAWDLING.items() if role in self.roles]
+        if MATCHES in self.roles:  # nobody comes to the slow path unless driven there
+            behind = [f"stampede+{name}" for name in (*slowed, *_DERAILING[QUORUM], *piles)]
+            return [*_DERAILING[MATCHES], *behind, *plain, *aimed[len(piles) :]]
         if not for_hot_spot:
             return [*self.derailing, *plain, *aimed]
         # A protocol that is derailed ends in the race, where all read one seat's register.
         race = [f"trap@{target_for(region, 0)}+" for region in self.regions if region.stage == "race"]
         derailed = ["".join([*race[-1:], name]) for name in self.derailing]
-        slowed = [name for role, name in _DAWDLING.items() if role in self.roles]
         return [*slowed, *derailed[:2], *aimed, *derailed[2:], *plain]
-
-    def blocking_sets(self) -> list[str]:
-        return [region.name + BLOCKING for region in self.used() if region.role == QUORUM]
 
     def at_each_region(self) -> Iterator[str]:
         pile = "dawdle" if CLOCK in self.roles else "pile"

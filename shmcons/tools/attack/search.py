@@ -1,4 +1,4 @@
-"""Run after run under schedules that see no values, keeping the worst. It knows only their reports."""
+"""`attack`: simulates run after run under schedules that see no values, and keeps the worst."""
 
 import math
 import time
@@ -83,6 +83,7 @@ class _Search:
         self.runs = 0
         self.scores: dict[str, tuple[int, int]] = {}  # each schedule's worst
         self.unfinished: str | None = None
+        self.has_judged = False
         self.worst = self.simulate("lockstep", self.random.getrandbits(32), None)
         self.lockstep = self.score(self.worst)[0]
         self.moves = Moves(self.worst.evidence.regions, self.random)
@@ -126,6 +127,7 @@ class _Search:
 
     def note(self, schedule: str, report: Report) -> None:
         self.runs += 1
+        self.has_judged |= not report.evidence.is_idle
         self.moves.learn(report)
         if _failed(report) or self.score(report) > self.score(self.worst):
             self.worst = report
@@ -152,7 +154,7 @@ class _Search:
             schedule=worst.schedule,
             command=command_for(self.settings, worst.procs, worst.schedule, worst.seed),
             violation=worst.violation,
-            incomplete=worst.incomplete,
+            incomplete=None if worst.evidence.is_idle and self.has_judged else worst.incomplete,
             unfinished=self.unfinished,
             ranking=[{"schedule": each, "worst": self.scores[each][0]} for each in self.ranked()[:_RANKED]],
             report=worst,
@@ -160,4 +162,5 @@ class _Search:
 
 
 def _failed(report: Report) -> bool:
-    return bool(report.violation or report.incomplete)
+    """An idle run ends no search, since the next one may do more."""
+    return bool(report.violation or report.incomplete) and not report.evidence.is_idle

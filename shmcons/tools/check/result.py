@@ -1,4 +1,4 @@
-"""What one search found, as data."""
+"""The result of one check, as plain data."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
@@ -35,11 +35,16 @@ class Searched:
     checked: tuple[str, ...] = ()
     most_steps: int | None = None
     fences: list[dict[str, Any]] | None = None
+    bounds: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.verdict == HOLDS
 
     def to_dict(self) -> dict[str, Any]:
         plain = {each.name: getattr(self, each.name) for each in fields(self)}
         counterexample = plain.pop("counterexample")
-        return {**plain, "checked": list(self.checked), "trace": counterexample and counterexample.steps}
+        lists = {"checked": list(self.checked), "bounds": list(self.bounds)}
+        return {**plain, **lists, "trace": counterexample and counterexample.steps}
 
 
 _Searched = TypeVar("_Searched", bound=Searched)

@@ -1,22 +1,22 @@
 """Runs the exhaustive checks, and gives their results as data."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from shmcons.arguments import Progress
-from shmcons.catalogue.setups import Protocol, is_built_in, set_up
-from shmcons.checker.fencing import FenceSearch
-from shmcons.checker.graph import Graph
+from shmcons.catalogue.setups import Protocol, set_up
 from shmcons.checker.liveness import check_property
 from shmcons.checker.models import check_model
-from shmcons.checker.system import DEFAULT_LIMITS, Capped, Limits, System, checked_limits
+from shmcons.checker.system import DEFAULT_LIMITS, OutOfTime, System, checked_limits
 from shmcons.checker.verdict import HOLDS, VIOLATED, Ruling, examine
-from shmcons.proofs.catalogue import choose_checks
-from shmcons.proofs.checks import ANY, Check
+from shmcons.harnesses.checks import ANY, WHOLE, Check
 from shmcons.render.viewable import Viewable
+from shmcons.tools.check.choice import choose_checks
 from shmcons.tools.check.counterexample import record
+from shmcons.tools.check.reasons import explain, find_fences
 from shmcons.tools.check.result import TOTALS, Searched, worst
 
 if TYPE_CHECKING:
@@ -40,15 +40,6 @@ class CheckResult(Searched, Viewable):
         return of_checks([self])
 
 
-class Question(NamedTuple):
-    """What is asked of each check."""
-
-    limits: Limits
-    forever: bool
-    require: str | None
-    wants_fences: bool
-
-
 def check(
     protocol: Protocol,
     procs: int = 2,
@@ -61,26 +52,43 @@ def check(
     fences: bool = False,
     max_states: int | None = None,
     max_steps: int = DEFAULT_LIMITS.steps,
+    timeout: float | None = None,
     progress: Progress | None = None,
 ) -> CheckResult:
-    """Try every way that an algorithm can run. For a built-in protocol's name, that is each of its parts."""
-    checks = choose_checks([], protocol, procs, kills, restarts)
-    question = ask(protocol, [memory], forever, require, fences, max_states, max_steps)
-    results = list(run_checks(checks, [memory], question, progress or (lambda *_: None)))
+    """Try every way that an algorithm can run. For a built-in protocol's name, that is each of its parts.
+
+    The result is true only if it holds.
+    """
+    results = run_checks(
+        choose_checks([], protocol, procs, kills, restarts),
+        [memory],
+        forever=forever,
+        require=require,
+        fences=fences,
+        max_states=max_states,
+        max_steps=max_steps,
+        timeout=timeout,
+        progress=progress,
+    )
     totals: dict[str, Any] = {key: sum(getattr(each, key) for each in results) for key in TOTALS}
-    return replace(worst(results), **totals)
+    bounds = tuple(dict.fromkeys(bound for each in results for bound in each.bounds))
+    return replace(worst(results), **totals, bounds=bounds)
 
 
-def ask(
-    protocol: Protocol | None,
+def run_checks(
+    checks: Sequence[Check],
     memories: Sequence[str],
+    *,
     forever: bool,
     require: str | None,
     fences: bool,
     max_states: int | None,
     max_steps: int,
-) -> Question:
-    is_own, is_weak = protocol is not None and not is_built_in(protocol), "c11" in map(check_model, memories)
+    timeout: float | None,
+    progress: Progress | None,
+) -> list[CheckResult]:
+    """Each check under each memory model, until one is violated or the time runs out."""
+    is_own, is_weak = checks[0].size == WHOLE, "c11" in map(check_model, memories)
     for name, is_asked in ("forever", forever), ("require", require), ("fences", fences), ("c11", is_weak):
         if is_asked and not is_own:
             raise ValueError(
@@ -88,91 +96,62 @@ def ask(
                 "the built-in parts are checked for safety, under sc and tso"
             )
     usual = DEFAULT_LIMITS.states if is_own else BUILT_IN_STATES
-    limits = checked_limits(usual if max_states is None else max_states, max_steps)
-    return Question(limits, bool(forever), None if require is None else check_property(require), bool(fences))
+    limits = checked_limits(usual if max_states is None else max_states, max_steps, timeout)
+    require = None if require is None else check_property(require)
+    results: list[CheckResult] = []
 
+    def on_states(label: str, states: int) -> None:
+        if progress:
+            progress(f"{label}: {states:,} states", len(results), len(checks) * len(memories))
 
-def run_checks(
-    checks: Sequence[Check], memories: Sequence[str], question: Question, progress: Progress
-) -> Iterator[CheckResult]:
-    """Each check under each memory model, up to the first violation."""
-    done = 0
     for check in checks:
-        system, graph = _system(check, question), None
+        setup, graph = set_up(check.algorithm, check.procs), None
         for memory in memories:
-            label = f"{check.part}, {check.procs} processes, {memory}"
-
-            def on_states(states: int, label: str = label, done: int = done) -> None:
-                progress(f"{label}: {states:,} states", done, len(checks) * len(memories))
-
-            on_states(0)
-            result, graph = _run(check, system._replace(memory=memory), question, on_states, graph)
-            yield result
-            if result.verdict == VIOLATED:
-                return
-            done += 1
-
-
-def _system(check: Check, question: Question) -> System:
-    return System(
-        set_up(check.algorithm, check.procs),
-        kills=check.kills,
-        restarts=check.restarts,
-        forever=question.forever or bool(question.require),
-        require=question.require,
-        judges_histories=question.forever or not question.require,
-    )
+            system = System(
+                setup,
+                memory,
+                check.kills,
+                check.restarts,
+                forever=bool(forever or require),
+                require=require,
+                judges_histories=bool(forever) or not require,
+            )
+            report = partial(on_states, f"{check.part}, {check.procs} processes, {memory}")
+            report(0)
+            began = time.perf_counter()
+            found = examine(system, limits, report, graph)
+            results.append(_result(check, system, found, fences, began))
+            if found.verdict == VIOLATED or isinstance(found.search.cap, OutOfTime):
+                return results
+            graph = found.search.space.graph if found.verdict == HOLDS else None
+    return results
 
 
-def _run(
-    check: Check, system: System, question: Question, on_states: Callable[[int], object], graph: Graph | None
-) -> tuple[CheckResult, Graph | None]:
-    began = time.perf_counter()
-    found = examine(system, question.limits, on_states, graph)
+def _result(check: Check, system: System, found: Ruling, wants_fences: bool, began: float) -> CheckResult:
     search = found.search
-    fences, reason = (
-        _find_fences(system, question.limits, found) if question.wants_fences else (None, found.reason)
-    )
-    result = CheckResult(
+    fences, about_fences = find_fences(system, search.limits, found) if wants_fences else (None, "")
+    counterexample = record(search, check.part, fences)
+    reason = explain(found, counterexample)
+    return CheckResult(
         part=check.part,
         procs=check.procs,
         size=check.size,
         kills=system.kills,
         restarts=None if system.restarts == ANY else int(system.restarts),
-        forever=question.forever,
+        forever=system.forever and system.judges_histories,
         memory=system.memory,
         states=found.states,
         cut_off=found.cut_off,
         seconds=time.perf_counter() - began,
         verdict=found.verdict,
-        broken=search.breach.broken if search.breach else None,
-        reason=reason,
+        broken=found.breach.broken if found.breach else None,
+        reason=reason and reason + about_fences,
         spin=search.spin,
         sometimes=found.sometimes,
-        counterexample=record(search, check.part),
+        counterexample=counterexample,
         require=system.require,
         checked=found.checked,
         most_steps=search.most_steps if found.verdict == HOLDS else None,
         fences=fences,
+        bounds=found.bounds,
     )
-    return result, search.space.graph if found.verdict == HOLDS else None
-
-
-def _find_fences(
-    system: System, limits: Limits, found: Ruling
-) -> tuple[list[dict[str, Any]] | None, str | None]:
-    """The places, and the reason for the verdict. If there are no places, the reason also says why."""
-    if found.verdict != VIOLATED:
-        return [] if found.verdict == HOLDS else None, found.reason
-    if system.memory == "sc" or examine(system._replace(memory="sc"), limits).verdict == VIOLATED:
-        return None, f"{found.reason}; it is broken under sc as well, so no fence can mend it"
-    try:
-        places = FenceSearch(system, limits).smallest()
-    except Capped as capped:
-        return None, f"{found.reason}; the search for fences is incomplete, because {capped}"
-    if places is None:
-        advice = "give each access a line of its own"
-        if system.memory == "c11" and system.setup.algorithm.spec is not None:
-            advice += ", and begin each operation with a fence"
-        return None, f"{found.reason}; no fences after its lines mend it, so {advice}"
-    return [{"file": file, "line": line, "source": text} for file, line, text in places], found.reason

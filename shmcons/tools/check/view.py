@@ -1,16 +1,18 @@
-"""The verdict of `check`, its table, and a counterexample with a column for each seat."""
+"""Shows the results of `check`: the verdict, a table, and a counterexample with a column for each seat."""
 
 from collections.abc import Iterator, Sequence
 from os.path import basename
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shmcons.checker.verdict import HOLDS, INCOMPLETE, VIOLATED
+from shmcons.harnesses.checks import WHOLE
 from shmcons.registers.port import ENGINE
-from shmcons.render.page.document import BAD, GOOD, PLAIN, Page
-from shmcons.render.page.steps import steps_view
 from shmcons.render.terminal import say, table
 from shmcons.render.text import printable
 from shmcons.tools.check.result import TOTALS, Searched, overall
+
+if TYPE_CHECKING:
+    from shmcons.render.page.document import Page
 
 _STYLES = {VIOLATED: "bold red", HOLDS: "bold green", INCOMPLETE: "bold yellow"}
 _PROPERTIES = {
@@ -18,6 +20,7 @@ _PROPERTIES = {
     "property": "the protocol's own properties",
     "holds": "holds(results)",
     "invariant": "invariant(memory)",
+    "data race": "no data race",
     "deadlock": "no deadlock",
     "starvation": "no starvation",
 }
@@ -48,7 +51,10 @@ def as_text(results: Sequence[Searched]) -> str:
     return "\n".join(map(printable, [_headline(results), *_details(results)]))
 
 
-def of_checks(results: Sequence[Searched]) -> Page:
+def of_checks(results: Sequence[Searched]) -> "Page":
+    from shmcons.render.page.document import BAD, GOOD, PLAIN, Page
+    from shmcons.render.page.steps import steps_view
+
     if (last := results[-1]).counterexample is not None:
         subject = f"{last.part}, {last.procs} processes, memory {last.memory}"
         cure = [f"Put a fence after {_place(each)}" for each in last.fences or ()]
@@ -57,7 +63,9 @@ def of_checks(results: Sequence[Searched]) -> Page:
     searched = [
         f"{each.part}, {each.procs} processes, memory {each.memory}: {each.verdict}" for each in results
     ]
-    return Page(title, GOOD if overall(results) == HOLDS else PLAIN, [*details, *searched])
+    return Page(
+        title, {HOLDS: GOOD, INCOMPLETE: PLAIN, VIOLATED: BAD}[overall(results)], [*details, *searched]
+    )
 
 
 def _headline(results: Sequence[Searched]) -> str:
@@ -66,9 +74,24 @@ def _headline(results: Sequence[Searched]) -> str:
         return f"Violated: {results[-1].reason}."
     if found["verdict"] == INCOMPLETE:
         return "Incomplete: no violation was found, and this is not a pass."
-    cut_off = found["cut_off"]
-    runs = f"{cut_off:,} runs were" if cut_off > 1 else "1 run was" if cut_off else "No run was"
-    return f"Holds in all {found['states']:,} states ({found['seconds']:.1f} s). {runs} cut off at a bound."
+    return f"Holds for {_coverage(results)} ({found['states']:,} states, {found['seconds']:.1f} s)."
+
+
+def _coverage(results: Sequence[Searched]) -> str:
+    """What a pass covers: the processes, the laps, the faults, the memory and any bound."""
+    counts, last = sorted({each.procs for each in results}), results[-1]
+    parts = [f"{' and '.join(map(str, counts))} {'process' if counts == [1] else 'processes'}"]
+    parts.append("any number of laps" if last.forever or last.require else "one lap each")
+    if last.size != WHOLE:
+        parts.append("each part at its size below")
+    else:
+        faults = (last.kills, "kill"), (last.restarts, "restart")
+        parts += [f"up to {count} {fault}{'s' * (count != 1)}" for count, fault in faults if count]
+    parts.append(f"under {' and '.join(dict.fromkeys(each.memory for each in results))}")
+    bounds = " and ".join(dict.fromkeys(bound for each in results for bound in each.bounds))
+    cut_off = sum(each.cut_off for each in results)
+    runs = f"{cut_off:,} runs were" if cut_off > 1 else "1 run was"
+    return ", ".join([*parts, f"up to {bounds}, where {runs} cut off" if bounds else "with no bound"])
 
 
 def _details(results: Sequence[Searched]) -> Iterator[str]:
@@ -94,12 +117,10 @@ def _about_a_pass(results: Sequence[Searched]) -> Iterator[str]:
     found = document(results)
     names = [_PROPERTIES.get(name, name) for name in found["checked"]]
     yield from ("", f"Checked: {', '.join([*names, 'no exception'])}.")
-    for caveat in dict.fromkeys(each.reason for each in results if each.reason):
-        yield f"{caveat[0].upper()}{caveat[1:]}."
+    for remark in dict.fromkeys(each.reason for each in results if each.reason):
+        yield f"{remark[0].upper()}{remark[1:]}."
     if (steps := found["most_steps"]) is not None:
         yield f"One call takes at most {steps:,} step{'s' * (steps != 1)}."
-    if found["require"] and found["cut_off"]:
-        yield "A run that could go on for ever only by passing a bound is not seen."
 
 
 def _place(fence: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@ cimport cython
 
 from shmcons.registers.port cimport Port
 
-cdef long LINE, ARRIVED, FLAG, DATA, PATTERN, DONE, PATTERN_A, PATTERN_B
+cdef long SPACING, ARRIVED, FLAG, DATA, PATTERN, DONE, PATTERN_A, PATTERN_B
 
 @cython.locals(flag=long, others_flag=long, results=long, round=long, _=long, stale=long)
 cpdef buffer_stores(Port port, long side, long rounds, long deadline)

@@ -6,15 +6,15 @@ both are within a few dozen nanoseconds of each other.
 
 from shmcons.registers.port import Port
 
-LINE = 16  # words: the shared registers lie on separate cache lines, and so do their prefetched pairs
-ARRIVED, FLAG, DATA, PATTERN, DONE = 0, 2 * LINE, 4 * LINE, 5 * LINE, 6 * LINE
-COUNTS, RESULTS = 7 * LINE, 8 * LINE  # for the parent to read
+SPACING = 16  # words: the shared registers lie on separate cache lines, and so do their prefetched pairs
+ARRIVED, FLAG, DATA, PATTERN, DONE = 0, 2 * SPACING, 4 * SPACING, 5 * SPACING, 6 * SPACING
+COUNTS, RESULTS = 7 * SPACING, 8 * SPACING  # for the parent to read
 PATTERN_A, PATTERN_B = 0x5555555555555555, 0x2AAAAAAAAAAAAAAA  # they differ in every byte
 
 
 def buffer_stores(port: Port, side: int, rounds: int, deadline: int) -> None:
     """Store our flag and load the other's, fenced in even rounds. A result is 2 for the old value, else 1."""
-    flag, others_flag = FLAG + side * LINE, FLAG + (1 - side) * LINE
+    flag, others_flag = FLAG + side * SPACING, FLAG + (1 - side) * SPACING
     results = RESULTS + side * rounds - 1
     for round in range(1, rounds + 1):
         if not meet(port, side, round, deadline):
@@ -29,9 +29,9 @@ def buffer_stores(port: Port, side: int, rounds: int, deadline: int) -> None:
 
 
 def meet(port: Port, side: int, round: int, deadline: int) -> int:
-    port.store(ARRIVED + side * LINE, round)
+    port.store(ARRIVED + side * SPACING, round)
     spins = 0
-    while port.load(ARRIVED + (1 - side) * LINE) < round:
+    while port.load(ARRIVED + (1 - side) * SPACING) < round:
         spins += 1
         if spins & 1023 == 0 and port.nanoseconds() > deadline:
             return False

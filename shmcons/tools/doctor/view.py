@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from shmcons import linux
 from shmcons.render.terminal import say, table
 
 
@@ -31,15 +32,21 @@ def show(found: dict[str, Any]) -> None:
     ]
     table(("test", "trials", "seen", "allowed"), tests)
     rows = [
-        ("free in /dev/shm (MiB)", limits["shm_bytes"] and limits["shm_bytes"] >> 20),
+        ("free for blocks (MiB)", limits["shm_bytes"] and limits["shm_bytes"] >> 20),
         ("free memory (MiB)", limits["memory_bytes"] >> 20),
         ("free addresses (MiB)", limits["address_bytes"] and limits["address_bytes"] >> 20),
         ("further processes", limits["processes"]),
         ("descriptors (ulimit -n)", limits["descriptors"]),
     ]
+    if not linux.IS_LINUX:  # there we cannot tell whether the others have a limit
+        rows = [(name, value) for name, value in rows if value is not None]
     table(("limit", "value"), [(name, "no limit" if value is None else value) for name, value in rows])
     say()
-    if not found["handles_problem"]:
+    if not linux.IS_LINUX:
+        say("Named blocks and seats need Linux.")
+    elif not found["handles_problem"]:
         say("Named blocks and seats work.")
+    if found["logout_warning"]:
+        say(f"Warning: {found['logout_warning']}.", "bold")
     if found["room_for"]:
         say(f"There is room for a run of {found['room_for']:,} processes.")

@@ -1,1 +1,1 @@
-"""`odds`: an event's exact probability, and schedulers that play the worst and the best case."""
+"""`odds`: an event's exact probability, and a scheduler that plays the worst case."""

@@ -1,4 +1,4 @@
-"""The scheduler that `odds` finds. It follows a run through the solved game, and plays its policy."""
+"""The worst scheduler that `odds` finds, for `simulate`: it follows a run, and plays the solved policy."""
 
 from collections import deque
 from collections.abc import Callable

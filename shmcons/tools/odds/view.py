@@ -1,16 +1,17 @@
-"""Odds on the screen."""
+"""Prints the result of `odds`."""
 
 import math
 from fractions import Fraction
 
 from shmcons.render.terminal import say, table
-from shmcons.tools.odds.run import Figure, Odds
+from shmcons.tools.odds.run import ALL_RETURN, Figure, Odds
 
 _LONGEST_FRACTION = 24  # characters
 
 
 def show(found: Odds) -> None:
-    say(f"{found.protocol}, {found.procs} processes, against the {found.adversary} adversary", "bold")
+    subject = f"{found.protocol}, {found.procs} processes, one lap each, under sc"
+    say(f"{subject}, against the {found.adversary} adversary", "bold")
     accuracy = f"within {found.error:.0e}" if found.error else "exact"
     say(f"{found.states:,} states in {found.seconds:.1f} s; {accuracy}")
     rows = [
@@ -20,8 +21,8 @@ def show(found: Odds) -> None:
         *[("probability of a cut-off, at most", found.cut_off)] * bool(found.cut_off),
     ]
     table(("figure", "value"), [(label, _text(figure)) for label, figure in rows])
-    if found.reason:
-        say(f"But {found.reason}.")
+    if found.event == ALL_RETURN:
+        say("The class has no `holds`, so the event is only that all return.")
 
 
 def _text(figure: Figure) -> str:

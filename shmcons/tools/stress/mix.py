@@ -1,9 +1,9 @@
 """What a seed draws for one run of a stress campaign, real or simulated."""
 
-import os
 from random import Random
 from typing import Any
 
+from shmcons.live.resources import HAS_NICENESS, pinnable_cpus
 from shmcons.protocols.binary.cells import MAX_VALUES
 from shmcons.protocols.binary.constants import Constants
 from shmcons.protocols.binary.registry import build, takes_many_values
@@ -35,13 +35,15 @@ _STARVED = {
     "gossip_copies": (1, 1, 2, 4),
     "gossip_writes": (1, 2),
 }
+_STARVED_TOURNAMENT = {"tournament_group": (1, 1, 2, 3, 16), "tournament_patience": (0, 1, 2, 4, 10, 30, 100)}
 
 
 def draw_constants(random: Random, protocol: str, procs: int, starved_share: float) -> Constants:
     """Default or starved constants, and often a budget that only some processes will exceed."""
     sizes = {}
     if random.random() < starved_share:
-        sizes = {name: random.choice(choices) for name, choices in _STARVED.items()}
+        starved = _STARVED | _STARVED_TOURNAMENT if protocol == "tournament" else _STARVED
+        sizes = {name: random.choice(choices) for name, choices in starved.items()}
     if random.random() < 0.4:
         typical = build(protocol, procs, Constants(**sizes)).typical_steps
         scale = random.choice([0, random.random() ** 3, random.uniform(0.3, 1.7), random.uniform(0.7, 1.4)])
@@ -72,7 +74,7 @@ def draw_size(random: Random, most: int) -> int:
 
 def draw_real_run(random: Random, protocol: str, procs: int) -> dict[str, Any]:
     """The arguments of a real run."""
-    cpus = sorted(os.sched_getaffinity(0))
+    cpus = pinnable_cpus()
     hogs = random.randint(1, 4) if random.random() < 0.08 else 0
     exposed = procs if random.random() < 0.3 else min(procs, 3)  # each victim costs a fork
     return {
@@ -81,8 +83,8 @@ def draw_real_run(random: Random, protocol: str, procs: int) -> dict[str, Any]:
         "yield_every": random.choice([0, 0, 4, 16, 32, 32, 64, 128, 256, 512]),
         "trace": random.random() < 0.5,
         "hogs": hogs,
-        "cpus": random.choices(cpus, k=random.randint(1, 2)) if random.random() < 0.2 else None,
-        "nice": random.random() < 0.05,
+        "cpus": random.choices(cpus, k=random.randint(1, 2)) if random.random() < 0.2 and cpus else None,
+        "nice": random.random() < 0.05 and HAS_NICENESS,
         "resume": random.random() < 0.5,
         **draw_faults(random, exposed, ("kill", "stop", "restart")),
     }

@@ -21,7 +21,7 @@ _LATENESS = ("lateness_p50", "lateness_p99", "lateness_max")
 
 class Failure(NamedTuple):
     kind: str
-    """The count that it adds to: violations, hangs or leftovers."""
+    """The count that it adds to: violations, hangs or leftovers. One that is unjudged adds to none."""
     cause: str
     command: str | None = None
     saved: str | None = None
@@ -44,6 +44,7 @@ class StressReport:
 
     procs: int | None
     protocol: str
+    portable: bool
     seed: int
     seconds: float
     interrupted: bool
@@ -66,6 +67,9 @@ class StressReport:
     failure: str | None
     command: str | None
     saved: str | None
+
+    def __bool__(self) -> bool:
+        return not (self.failure or self.interrupted)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

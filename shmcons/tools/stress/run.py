@@ -1,4 +1,4 @@
-"""Run after run on warm workers, each with the mix of contention and faults that its seed draws."""
+"""The stress campaign: many real runs on warm workers, each with the faults that its seed draws."""
 
 import json
 import os
@@ -25,7 +25,8 @@ from shmcons.catalogue.setups import (
     name_of,
     set_up,
 )
-from shmcons.live.crew import Crew
+from shmcons.linux import is_portable
+from shmcons.live.launcher_client import LauncherClient
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.protocols.timeliness import asynchrony
 from shmcons.runs.facts import shortcoming
@@ -33,21 +34,16 @@ from shmcons.runs.inputs import as_text, choose_inputs, is_pattern
 from shmcons.runs.plan import choose_seed
 from shmcons.runs.report import Report
 from shmcons.runs.run import plan_run
-from shmcons.tools.stress.cell_stress import stress_cells
 from shmcons.tools.stress.mix import draw_real_run, draw_size
-from shmcons.tools.stress.named_stress import stress_agreement
 from shmcons.tools.stress.result import Digest, Failure, StressReport, add_up, digest
 from shmcons.tools.stress.side_run import SideRun
+from shmcons.traces.attempts import KILL
 from shmcons.traces.contention import decode
 
 DEFAULT_SECONDS = 10
 
-# Each stresses one kind of handle, with the seeds that leave this remainder. The keys are the JSON's.
 _SIDES_EVERY = 32
-_SIDES: dict[str, tuple[int, Callable[[Crew, int], SideRun]]] = {
-    "named": (0, stress_agreement),
-    "cells": (16, stress_cells),
-}
+_MOST_PORTABLE_DRAWN = 64  # each is an interpreter, and stays warm for the rest of the campaign
 
 
 def stress(
@@ -60,6 +56,7 @@ def stress(
     inputs: str | Iterable[int] | None = None,
     timeliness: bool = False,
     timeout: float | None = None,
+    portable: bool = False,
     progress: Progress | None = None,
 ) -> StressReport:
     """Stress until the first failure or Ctrl-C, which the report tells of. Run i has seed `seed` + i."""
@@ -71,12 +68,13 @@ def stress(
     if inputs is not None and not is_pattern(inputs):
         inputs = choose_inputs(inputs, procs, 0)
         procs = len(inputs)
+    portable = is_portable(portable)
     campaign = _Campaign(
-        procs, protocol, None if inputs is None else as_text(inputs), bool(timeliness), timeout
+        procs, protocol, None if inputs is None else as_text(inputs), bool(timeliness), timeout, portable
     )
     first, began = choose_seed(seed), time.monotonic()
     failure, interrupted = None, False
-    with Crew() as crew:
+    with LauncherClient(portable) as launcher:
         try:
             for index in count():
                 done = time.monotonic() - began if runs is None else index
@@ -84,13 +82,17 @@ def stress(
                     break
                 if progress:
                     progress(f"{index:,} runs", done, limit)
-                failure = campaign.try_seed(crew, first + index)
+                failure = campaign.try_seed(launcher, first + index)
         except KeyboardInterrupt:
             interrupted = True
-    if not failure and crew.left_processes():
+    if not failure and launcher.left_processes():
         failure = Failure("leftovers", "a process outlived the campaign")
+    if not failure and campaign.idleness and not campaign.has_judged:
+        failure = Failure("unjudged", campaign.idleness)
     totals = add_up(campaign.runs, campaign.sides, failure)
-    return StressReport(procs, name_of(protocol), first, time.monotonic() - began, interrupted, **totals)
+    return StressReport(
+        procs, name_of(protocol), portable, first, time.monotonic() - began, interrupted, **totals
+    )
 
 
 class _Campaign:
@@ -101,36 +103,47 @@ class _Campaign:
         inputs: str | None,
         timeliness: bool,
         timeout: float | None,
+        portable: bool,
     ) -> None:
         self.most = min(most_procs(protocol), asynchrony.MAX_PROCS if timeliness else MAX_PROCS)
         name = "procs, with timeliness," if timeliness else "procs"
         self.procs = None if procs is None else whole(name, procs, 1, self.most)
-        self.protocol, self.timeliness, self.timeout = protocol, timeliness, timeout
+        self.protocol, self.timeliness, self.timeout, self.portable = protocol, timeliness, timeout, portable
+        self.stresses_handles = is_built_in(protocol) and not portable
         self.inputs: dict[str, Any] = {} if inputs is None else {"inputs": inputs}
         self.runs: list[Digest] = []
-        self.sides = {name: Counter[str]() for name in _SIDES}
+        self.idleness: str | None = None
+        self.has_judged = False
+        self.sides = {name: Counter[str]() for name in ("named", "cells")}
 
-    def try_seed(self, crew: Crew, seed: int) -> Failure | None:
+    def try_seed(self, launcher: LauncherClient, seed: int) -> Failure | None:
         random = Random(f"mix {seed}")
-        procs = self.procs or draw_size(random, self.most)
+        procs = self.procs or draw_size(
+            random, min(self.most, _MOST_PORTABLE_DRAWN) if self.portable else self.most
+        )
         plan = plan_run(
             procs=procs,
             seed=seed,
             protocol=self.protocol,
             timeliness=self.timeliness,
             timeout=self.timeout,
+            portable=self.portable,
             **self.draw_mix(random, procs) | self.inputs,
         )
-        finished = plan.carry_out(crew)
+        finished = plan.carry_out(launcher)
         report = plan.report(finished)
         self.runs.append(digest(report, finished.asynchrony))
         if report.violation:
             return self.keep("violations", report.violation, seed, report)
-        if cause := shortcoming(report):
-            return self.keep("hangs", cause, seed, report)
-        for name, (remainder, stress_side) in _SIDES.items():
-            if seed % _SIDES_EVERY == remainder and is_built_in(self.protocol):
-                side = stress_side(crew, seed)
+        if report.evidence.is_idle:  # which is a failure only if no other run does more
+            self.idleness = report.incomplete
+        elif cause := shortcoming(report):
+            return self.keep("unjudged" if report.evidence.is_unjudged else "hangs", cause, seed, report)
+        elif not any(each["fault"] for each in report.attempts):
+            self.has_judged = True
+        for name, (remainder, stress_side) in _sides().items() if self.stresses_handles else ():
+            if seed % _SIDES_EVERY == remainder:
+                side = stress_side(launcher, seed)
                 self.sides[name].update(side.counts)
                 if cause := side.violation or side.hang:
                     return self.keep(
@@ -143,6 +156,7 @@ class _Campaign:
             return draw_real_run(random, str(self.protocol), procs)
         setup, mix = set_up(self.protocol, procs), draw_real_run(random, DEFAULT, procs)
         spared = {fault: 0 for fault in FAULTS if fault not in setup.algorithm.survives}
+        mix["resume"] |= KILL in spared  # to the others, a stop that never ends is a kill
         return {**mix, **spared, "constants": None, **({} if is_on_a_bit(setup) else {"inputs": "half"})}
 
     def keep(self, kind: str, cause: str, seed: int, run: Report | SideRun) -> Failure:
@@ -154,7 +168,8 @@ class _Campaign:
             "seed": seed,
         }
         words = [f"--{flag}={value}" for flag, value in flags.items() if value not in (None, DEFAULT)]
-        command = shlex.join(["shmcons", "stress", *words, "--runs=1", *["--timeliness"] * self.timeliness])
+        switches = ["--timeliness"] * self.timeliness + ["--portable"] * self.portable
+        command = shlex.join(["shmcons", "stress", *words, "--runs=1", *switches])
         try:
             folder = Path(tempfile.mkdtemp(prefix=f"shmcons-failure-{seed}-", dir=os.getcwd()))
             (folder / "command.txt").write_text(f"{command}\n")
@@ -162,6 +177,13 @@ class _Campaign:
         except OSError as error:  # the failure matters more than its files
             return Failure(kind, f"{cause} (not saved: {error.strerror})", command)
         return Failure(kind, cause, command, str(folder))
+
+
+def _sides() -> dict[str, tuple[int, Callable[[LauncherClient, int], SideRun]]]:
+    """Each stresses one kind of handle, with the seeds that leave this remainder. They need Linux."""
+    from shmcons.tools.stress.handles.run import stress_agreement, stress_cells
+
+    return {"named": (0, stress_agreement), "cells": (16, stress_cells)}
 
 
 def _save(folder: Path, run: Report | SideRun) -> None:

@@ -1,8 +1,9 @@
 """A sweep as a library call, and what it found."""
 
-import os
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from shmcons.arguments import Progress, whole
 from shmcons.catalogue.setups import Protocol, name_of
 from shmcons.files import AnyPath
-from shmcons.live.shipping import pack
+from shmcons.live.resources import cpu_count
+from shmcons.live.serialisation import serialise
 from shmcons.protocols.binary.constants import Constants, as_constants
 from shmcons.protocols.binary.registry import DEFAULT
 from shmcons.sim.machines import machine_names
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SIZES = (8, 16, 32, 64)
-MAX_JOBS = 1024
+MAX_JOBS = 60 if sys.platform == "win32" else 1024  # Windows waits on few pipes at once
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class SweepReport:
     kept: int
     """How many of the rows were in the file already."""
     medians: list[Row]
+
+    def __bool__(self) -> bool:
+        return not any(row["violation"] or row["incomplete"] for row in self.rows)
 
     def plot(self, path: AnyPath | None = None) -> "Figure":
         """Draw each measure against n, and save it if given a path."""
@@ -61,6 +66,7 @@ def sweep(
     out: AnyPath | None = None,
     jobs: int | None = None,
     dask: str | None = None,
+    portable: bool = False,
     progress: Progress | None = None,
 ) -> SweepReport:
     """One run for each size, protocol, schedule and seed. Each of the first three is one, or a list.
@@ -71,7 +77,7 @@ def sweep(
     schedules = [] if schedule is None else _listed("schedule", schedule)
     machines = [] if machine is None else _listed("machine", machine)
     schedules = schedules + machine_names(machines, miss_cost, spread, parallel_reads) or ["lockstep"]
-    jobs = len(os.sched_getaffinity(0)) if jobs is None else whole("jobs", jobs, 1, MAX_JOBS)
+    jobs = min(cpu_count(), MAX_JOBS) if jobs is None else whole("jobs", jobs, 1, MAX_JOBS)
     first = whole("seed", seed, -(1 << 63))
     every_seed = range(first, first + whole("seeds", seeds, 1, runs.MAX_RUNS))
     points = runs.grid(sizes, protocols, schedules, every_seed, inputs, as_constants(constants))
@@ -79,10 +85,11 @@ def sweep(
     named += [(make_scheduler(each)[0], each) for each in schedules if not isinstance(each, str)]
     if clashes := [name for name, each in named if dict(named)[name] is not each]:
         raise ValueError(f"two of these are named {clashes[0]}, so their rows could not be told apart")
-    parcels = {name: pack(each)[0] for name, each in named}
+    classes = {name: serialise(each)[0] for name, each in named}
+    measure = partial(runs.measure_point, classes=classes, portable=portable)
     with Table(None if out is None else Path(out).expanduser()) as table:
         kept = sum(point in table.rows for point in points)
-        rows = runs.fill_table(points, table, jobs, dask, progress or (lambda *_: None), parcels)
+        rows = runs.fill_table(points, table, jobs, dask, progress or (lambda *_: None), measure)
     return SweepReport(rows, kept, medians(rows))
 
 

@@ -41,14 +41,14 @@ class CsvSheet:
         """Optional columns that it lacks are added to the right of every cell."""
         self._columns = columns
         self._separator, self._above = ",", [list(columns)]  # the headings, after any titles
-        self._lines: list[list[str]] = []
+        self._records: list[list[str]] = []
         if text.strip():
-            self._separator, self._above, self._lines = self._split(text)
+            self._separator, self._above, self._records = self._split(text)
         headings = self._above[-1]
         if added := [
             column for column in optional if column not in [_known(name, columns) for name in headings]
         ]:
-            headings += [""] * (max(map(len, self._lines), default=0) - len(headings)) + added
+            headings += [""] * (max(map(len, self._records), default=0) - len(headings)) + added
         names = [_known(name, columns) for name in headings]
         self._places = {column: names.index(column) for column in columns if column in names}
         if missing := [column for column in columns if column not in names]:
@@ -57,29 +57,37 @@ class CsvSheet:
     def rows(self) -> list[Row]:
         """A row that is cut short lacks its last columns."""
         return [
-            {column: _unguarded(line[place]) for column, place in self._places.items() if place < len(line)}
-            for line in self._lines
+            {
+                column: _unguarded(record[place])
+                for column, place in self._places.items()
+                if place < len(record)
+            }
+            for record in self._records
         ]
 
     def put(self, index: int | None, row: Row) -> None:
         if index is None:
-            self._lines.append([])
-        line = self._lines[-1 if index is None else index]
-        line += [""] * (len(self._above[-1]) - len(line))
+            self._records.append([])
+        record = self._records[-1 if index is None else index]
+        record += [""] * (len(self._above[-1]) - len(record))
         for column, place in self._places.items():
-            line[place] = _guarded(row[column])
+            record[place] = _guarded(row[column])
 
     def text(self) -> str:
         file = io.StringIO()
-        csv.writer(file, delimiter=self._separator).writerows([*self._above, *self._lines])
+        csv.writer(file, delimiter=self._separator).writerows([*self._above, *self._records])
         return file.getvalue()
 
     def _split(self, text: str) -> tuple[str, list[list[str]], list[list[str]]]:
         for separator in _SEPARATORS:
-            lines = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
-            for count, line in enumerate(lines, 1):
-                if len({_known(cell, self._columns) for cell in line} & {*self._columns}) > 1:
-                    return separator, lines[:count], [each for each in lines[count:] if "".join(each).strip()]
+            records = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+            for count, record in enumerate(records, 1):
+                if len({_known(cell, self._columns) for cell in record} & {*self._columns}) > 1:
+                    return (
+                        separator,
+                        records[:count],
+                        [each for each in records[count:] if "".join(each).strip()],
+                    )
         raise ValueError(
             f"it has no column {self._columns[0]!r} among cells that commas, semicolons or tabs separate"
         )

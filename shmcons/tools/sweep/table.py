@@ -3,33 +3,34 @@
 import codecs
 import csv
 import math
-import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from shmcons.files import check_writable, read_text, replacing
 from shmcons.sim.machines import is_machine
+from shmcons.tools.sweep.folder_lock import alone_in
 from shmcons.tools.sweep.sheets import CsvSheet, JsonSheet
 from shmcons.tools.sweep.sheets import Row as Row
 
 Key = tuple[Any, ...]
 
-_KEY = {"procs": int, "protocol": str, "schedule": str, "seed": int, "inputs": str, "constants": str}
+_ARGUMENTS = {"procs": int, "protocol": str, "schedule": str, "seed": int, "inputs": str, "constants": str}
+_KEY = (*_ARGUMENTS, "source_hash")
 TIMES = ("time", "latency", "misses")  # on a machine
-_OPTIONAL = ("line_hot_spot", *TIMES)  # a table may be older than these columns
+_OPTIONAL = ("line_hot_spot", *TIMES, "warning", "source_hash")  # a table may lack these columns
 MEASURES = {
     **dict.fromkeys(("value", "fallbacks", "work", "hotness", "hot_spot", "contention_cost", "overlap"), int),
     "seconds": float,
     **dict.fromkeys(("engine", "violation", "incomplete"), str),
-    **dict.fromkeys(_OPTIONAL, int),
+    **dict.fromkeys(("line_hot_spot", *TIMES), int),
+    "warning": str,
 }
-_COLUMNS = {**_KEY, **MEASURES}
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,. \xa0\u202f']\d{3})+").fullmatch
+_COLUMNS = {**_ARGUMENTS, **MEASURES, "source_hash": str}
+_GROUPED = re.compile(r"(-?[1-9]\d{0,2}([,. \xa0\u202f'’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]0+)?").fullmatch
+_THOUSANDS_OR_DECIMALS = re.compile(r"(-?[1-9]\d{0,2})([.,])000").fullmatch
 _SCIENTIFIC = re.compile(r"\d(?:\.\d+)?e\+\d\d").fullmatch  # R writes 100000 as 1e+05
 _MISSING = "NA"  # R's empty cell
 _PAUSE = 20  # times as long as the last save took, so that saving never dominates
@@ -73,7 +74,7 @@ class Table:
         if not (self.path and self._unsaved):
             return
         began = time.monotonic()
-        with _alone_in(self.path.resolve().parent):
+        with alone_in(self.path.resolve().parent):
             sheet, found = _read(self.path)
             failed = {
                 (key, row["violation"] if _is_whole(row) else None): index
@@ -86,19 +87,6 @@ class Table:
             with replacing(self.path) as file:
                 file.write(sheet.text().encode(encoding, errors="backslashreplace"))
         self._unsaved, self._save_at = [], time.monotonic() + _PAUSE * (time.monotonic() - began)
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """The folder is locked, since the file is replaced."""
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _encoding(path: Path) -> str:
@@ -140,11 +128,24 @@ def _text(cells: Row, column: str) -> str:
     return "" if text == _MISSING and column != "protocol" else text  # a class may have that name
 
 
-def _digits(text: str) -> str:
-    """A spreadsheet may group them, and pandas saves a column that has a gap with points."""
-    if _GROUPED(text):
-        return re.sub(r"\D", "", text)
-    return f"{Decimal(text):f}" if _SCIENTIFIC(text) else re.sub(r"[.,]0+$", "", text)
+def _whole(text: str, seconds: str) -> int:
+    """A spreadsheet may group the digits, and pandas saves a column that has a gap with decimals.
+
+    45.000 could be either. The row's `seconds` is a fraction, and so shows how decimals were written.
+    """
+    if ambiguous := _THOUSANDS_OR_DECIMALS(text):
+        digits, sign = ambiguous.groups()
+        if re.fullmatch(rf"\d+[{sign}]\d{{3}}", seconds):
+            return int(digits)
+        if sign in seconds or not re.search("[.,]", seconds):
+            raise _AmbiguousError(f", which may be {digits} or {digits}000")
+    if grouped := _GROUPED(text):
+        return int(grouped[1].replace(grouped[2], ""))
+    return int(f"{Decimal(text):f}" if _SCIENTIFIC(text) else re.sub(r"[.,]0+$", "", text))
+
+
+class _AmbiguousError(ValueError):
+    pass
 
 
 def _typed(cells: Row, number: int) -> Row:
@@ -152,16 +153,22 @@ def _typed(cells: Row, number: int) -> Row:
     is_run = _text(cells, "protocol") and _text(cells, "engine")
     for column, kind in _COLUMNS.items():
         text = _text(cells, column) if column not in TIMES or _is_timed(row) else ""
-        if kind is int:
-            text = _digits(text)
-        elif kind is float:
-            text = text.replace(",", ".")
         try:
-            row[column] = kind(text) if text or column == "constants" else None
-            if kind is float and not math.isfinite(row[column] or 0):
-                raise ValueError(text)
-        except ValueError:
+            if not text:
+                row[column] = "" if column in ("constants", "source_hash") else None
+            elif kind is int:
+                row[column] = _whole(text, _text(cells, "seconds"))
+            else:
+                row[column] = _fraction(text) if kind is float else text
+        except ValueError as error:
             if is_run:
-                raise ValueError(f"row {number} has {text!r} for {column}") from None
+                doubt = error if isinstance(error, _AmbiguousError) else ""
+                raise ValueError(f"row {number} has {text!r} for {column}{doubt}") from None
             row[column] = None  # a remark, a total, or a row that was cut here
     return row
+
+
+def _fraction(text: str) -> float:
+    if not math.isfinite(number := float(text.replace(",", "."))):
+        raise ValueError(text)
+    return number

@@ -1,13 +1,14 @@
 """A sweep's medians, as a table and as plots against n."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shmcons.protocols.binary.registry import BUILT_IN
 from shmcons.render.canvas import check_plot, new_figure, save
-from shmcons.render.terminal import table
+from shmcons.render.terminal import say, table
 from shmcons.render.text import printable
 from shmcons.tools.sweep.medians import medians
 from shmcons.tools.sweep.table import Row
@@ -28,6 +29,9 @@ def show(rows: Sequence[Row]) -> None:
     if "time" in names:  # or the table is too wide for a terminal
         names = [name for name in names if name not in ("hotness", "contention_cost")]
     table([name.replace("_", " ") for name in names], [list(map(row.get, names)) for row in summary])
+    warned = Counter((row["protocol"], row["schedule"], row["warning"]) for row in rows if row["warning"])
+    for (protocol, schedule, warning), runs in warned.items():
+        say(f"Warning, in {runs:,} of the runs of {protocol} under {schedule}: {warning}", "yellow")
 
 
 def draw(rows: Sequence[Row], path: Path | None) -> "Figure":
@@ -36,7 +40,7 @@ def draw(rows: Sequence[Row], path: Path | None) -> "Figure":
     sizes = sorted({row["procs"] for row in summary})
     names = _PLOTTED_ON_MACHINES if any(row["time"] for row in summary) else _BOUNDS
     for axes, name in zip(figure.subplots(1, 3), names, strict=True):
-        plot_lines(axes, summary, name, float, rows)
+        plot_curves(axes, summary, name, float, rows)
         if name in _BOUNDS:
             _plot_bound(axes, summary, name, _BOUNDS[name])
         axes.set_xscale("log", base=2)
@@ -44,9 +48,9 @@ def draw(rows: Sequence[Row], path: Path | None) -> "Figure":
         axes.set_xticks(ticks, list(map(str, ticks)))
         axes.set_xticks([], minor=True)
         axes.set_xlabel("n, the number of processes")
-    lines = [line for line in axes.lines if line.get_linestyle() == "-"]
+    curves = [curve for curve in axes.lines if curve.get_linestyle() == "-"]
     legend = figure.legend(
-        lines, [str(line.get_label()) for line in lines], loc="outside lower center", ncols=4
+        curves, [str(curve.get_label()) for curve in curves], loc="outside lower center", ncols=4
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -63,7 +67,7 @@ def _plot_bound(axes: "Axes", summary: Sequence[Row], name: str, formula: str) -
         axes.legend(guide, [f"growth of the paper's bound, {formula}"], loc="upper left")
 
 
-def plot_lines(
+def plot_curves(
     axes: "Axes", summary: Sequence[Row], name: str, across: Callable[[int], float], runs: Sequence[Row] = ()
 ) -> None:
     """A colour for each protocol, and a marker for each schedule. With `runs`, a band shows their spread."""
@@ -73,18 +77,18 @@ def plot_lines(
             values.setdefault((run["protocol"], run["schedule"], run["procs"]), []).append(run[name])
     protocols, schedules = (sorted({row[key] for row in summary}) for key in ("protocol", "schedule"))
     for protocol, schedule in dict.fromkeys((row["protocol"], row["schedule"]) for row in summary):
-        line = [row for row in summary if (row["protocol"], row["schedule"]) == (protocol, schedule)]
+        curve = [row for row in summary if (row["protocol"], row["schedule"]) == (protocol, schedule)]
         axes.plot(
-            [across(row["procs"]) for row in line],
-            [row[name] or math.nan for row in line],  # a log scale has no place for 0
+            [across(row["procs"]) for row in curve],
+            [row[name] or math.nan for row in curve],  # a log scale has no place for 0
             color=f"C{protocols.index(protocol)}",
             marker="os^vDPX*<>"[schedules.index(schedule) % 10],
             label=printable(f"{protocol}, {schedule}"),
         )
         if runs:
-            spreads = [values.get((protocol, schedule, row["procs"]), [0]) for row in line]
+            spreads = [values.get((protocol, schedule, row["procs"]), [0]) for row in curve]
             axes.fill_between(
-                [across(row["procs"]) for row in line],
+                [across(row["procs"]) for row in curve],
                 [min(each) for each in spreads],
                 [max(each) or math.nan for each in spreads],
                 color=f"C{protocols.index(protocol)}",

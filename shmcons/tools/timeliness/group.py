@@ -23,10 +23,10 @@ from shmcons.blocks.owned import path_for_others
 from shmcons.blocks.seats import is_held
 from shmcons.errors import IncompleteError
 from shmcons.handles.monitor import Monitor
-from shmcons.live.crew import Crew
+from shmcons.live.forked.worker import SUCCEED
 from shmcons.live.job import FAILURE
+from shmcons.live.launcher_client import LauncherClient
 from shmcons.live.memory_file import memory_file
-from shmcons.live.worker import SUCCEED
 from shmcons.protocols.timeliness.settings import microseconds, plan_of
 from shmcons.registers.layout import Layout
 from shmcons.registers.port import Port
@@ -115,8 +115,8 @@ class Group:
             # One more than is needed, so that the run outlives a script that kills every member.
             members, count = partial(_Members, paths=paths, shape=shape), self.procs + restarts + 1
             plan = plan_run(procs=count, seed=0, protocol=members, trace=False, timeout=_A_YEAR)
-            self._crew = cleanup.enter_context(Crew())
-            self._crew.ask(plan.job, plan.entrants)
+            self._launcher = cleanup.enter_context(LauncherClient())
+            self._launcher.ask(plan.job, plan.entrants)
             self._idle: list[int] = []
             while len(self._idle) < count:
                 self._idle += self._hear(1)
@@ -170,9 +170,9 @@ class Group:
         self._close()
 
     def _hear(self, timeout: float) -> list[Any]:
-        ready = wait([self._inbox, self._crew.link], timeout)
-        if self._crew.link in ready:
-            kind, news = self._crew.link.recv()
+        ready = wait([self._inbox, self._launcher.link], timeout)
+        if self._launcher.link in ready:
+            kind, news = self._launcher.link.recv()
             if kind == FAILURE:
                 raise news
         if self._inbox not in ready:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shmcons.render.canvas import new_figure, save
+from shmcons.tools.timeliness.run import Observation
 from shmcons.tools.timeliness.view import fault_name
-from shmcons.tools.timeliness.watch import Observation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

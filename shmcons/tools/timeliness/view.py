@@ -1,4 +1,4 @@
-"""A run of monitors, as lines, a table and JSON."""
+"""Shows a run of monitors as text, a table and JSON."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -6,7 +6,7 @@ from itertools import groupby
 
 from shmcons.render.terminal import say, table
 from shmcons.tools.timeliness.group import Belief
-from shmcons.tools.timeliness.watch import Applied, Change, Observation
+from shmcons.tools.timeliness.run import Applied, Change, Observation
 
 
 def show_event(event: Change | Applied) -> None:

@@ -2,7 +2,7 @@ import random
 from contextlib import suppress
 
 import pytest
-from timeliness_support import Killed, Words, at_access
+from protocols.timeliness.timeliness_support import Killed, Words, at_access
 
 from shmcons.protocols.timeliness.broadcast import Broadcaster
 from shmcons.protocols.timeliness.plan import MonitorPlan

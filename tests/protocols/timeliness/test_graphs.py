@@ -58,6 +58,7 @@ def score(atoms, scores):
 CASES = [(f, n) for f in ("path", "tree", "ring", "mesh") for n in range(1, 5 if f == "mesh" else 6)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "procs"), CASES)
 def test_the_solver_picks_a_best_candidate_and_ignores_raised_unchosen_atoms(family, procs):
     solve = solver(family, procs, *((procs - 1, 0) if family == "path" else ()))

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
 import pytest
-from timeliness_support import Killed, Words, at_access
+from protocols.timeliness.timeliness_support import Killed, Words, at_access
 
 from shmcons.protocols.timeliness.approximators import Deadline, Pings, RoundTrip
 from shmcons.protocols.timeliness.links import BEAT, DATA, Link, Receiver, Sender

@@ -2,7 +2,7 @@ import random
 from contextlib import suppress
 
 import pytest
-from timeliness_support import Killed, Words, at_access
+from protocols.timeliness.timeliness_support import Killed, Words, at_access
 
 from shmcons.protocols.timeliness.board import predicate
 from shmcons.protocols.timeliness.extraction import Extraction, lowest
@@ -41,6 +41,7 @@ class Room:
         return seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_joiners_never_depose_the_leader_and_empty_seats_never_look_live(seed):
     room, order = Room(8, seed), random.Random(seed).sample(range(8), 5)
@@ -52,6 +53,7 @@ def test_joiners_never_depose_the_leader_and_empty_seats_never_look_live(seed):
         assert seen[-1][1] == set(room.members)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_a_crash_shows_within_delta_and_two_periods_and_a_return_within_two(seed):
     room = Room(5, seed)
@@ -86,6 +88,7 @@ def test_an_empty_seat_is_never_named_leader_after_everyone_was_paused(seed):
     assert seen[-1][1] == {2, 3, 4}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"gamma": 30}, {"lazy": True}])
 def test_a_seat_whose_holder_died_at_any_store_can_be_resumed(options):
     for stores in range(24):
@@ -162,6 +165,7 @@ def test_a_torn_reading_of_the_board_is_repaired_by_the_next():
         assert extraction.current(2)[:2] == (2, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(15))
 def test_the_leader_changes_only_when_it_is_the_one_to_fail(seed):
     draw, room, stopped = random.Random(seed), Room(5, seed), {}

@@ -1,5 +1,13 @@
 import pytest
-from simulated_monitors import DELTA, PERIOD, Delay, Experiment, broken_promises, planted, steps
+from protocols.timeliness.simulated_monitors import (
+    DELTA,
+    PERIOD,
+    Delay,
+    Experiment,
+    broken_promises,
+    planted,
+    steps,
+)
 
 from shmcons.protocols.timeliness.board import Board
 from shmcons.protocols.timeliness.graphs import FAMILIES
@@ -12,6 +20,7 @@ def last_quarter(scenario):
     return [step for step in steps(scenario) if step.tick >= scenario.ticks * 3 // 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_promise_holds_throughout_the_last_quarter(family, mode):
@@ -22,6 +31,7 @@ def test_every_promise_holds_throughout_the_last_quarter(family, mode):
         assert broken_promises(scenario, last_quarter(scenario)) == set()
 
 
+@pytest.mark.slow
 def test_only_a_lazy_monitor_stops_writing_to_the_board():
     for lazy in (False, True):
         scenario = planted(5, "mesh", seed=2, lazy=lazy)
@@ -29,11 +39,13 @@ def test_only_a_lazy_monitor_stops_writing_to_the_board():
         assert {step.board_writes > 0 for step in last_quarter(scenario)} == {not lazy}
 
 
+@pytest.mark.slow
 def test_lazy_and_clockless_work_together():
     scenario = planted(4, "mesh", seed=3, lazy=True, clockless=True)
     assert broken_promises(scenario, last_quarter(scenario)) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "lost"), [("link", {"dicut", "exactness"}), ("crashed", {"validity"})])
 def test_the_mesh_fails_without_either_kind_of_atom(monkeypatch, kind, lost):
     accuse = Board.accuse
@@ -60,6 +72,7 @@ def recovery(uptime, count):
     return max(step.tick for step in steps(scenario) if step.graph.nodes != {1, 2}) - uptime
 
 
+@pytest.mark.slow
 def test_recovery_ignores_uptime_unless_scores_are_counts():
     assert 0 < recovery(400, count=False) == recovery(20_000, count=False) <= DELTA + 3 * PERIOD
     for uptime in (400, 20_000):

@@ -17,5 +17,7 @@ class Addresses:
 
     def at(self, region: int, offset: int) -> int:
         row, step = self.rows[region], self.step
+        if offset < row:  # nearly every run ends in the first round, which needs no division
+            return self.starts[region] + offset * step
         round = offset // row
         return self.starts[region] + (round // step * row + offset % row) * step + round % step

@@ -1,4 +1,4 @@
-"""The way out for many values: a race for each bit of the value, from the lowest.
+"""Gossip's fallback for many values: a race for each bit of the value, from the lowest.
 
 A process always holds a value that has entered, and whose low bits are those decided so far. If a race goes
 against it, someone held such a value with the other bit. That one had marked it in ENTERED first, and stores
@@ -12,7 +12,7 @@ from shmcons.registers.port import Port, Proposer
 
 
 class BitByBit(Proposer):
-    """Decides bit `place`, and hands on to its twin for the next. Compiled code can follow no list."""
+    """Decides bit `place`, and hands on to `rest` for the next. Compiled code can follow no list."""
 
     def __init__(self, entered: int, values: int, races: Sequence[Proposer], place: int = 0) -> None:
         self.entered = entered

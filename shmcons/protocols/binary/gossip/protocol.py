@@ -1,4 +1,4 @@
-"""The whole protocol, in the shape of Aspnes's modular consensus (PODC 2010). It is measured, not proved.
+"""The rounds of gossip, in the shape of Aspnes's modular consensus (PODC 2010). Its bounds are measured.
 
 Whoever commits a value leaves everyone else in that round with the same value, so later rounds and the race
 can decide no other. Nothing before the race depends on who a process is, so a successor is one more process.

@@ -43,7 +43,7 @@ class QuorumTree:
             shape = constants["gossip_rounds"], *[self.arity] * (self.tiers - tier), words
             return layout.add(name, *shape, stage="quorums", role=QUORUM, interleaved=interleaved)
 
-        # A caller uses a leaf's words one after another, so they gain from sharing a line. Copies only lose.
+        # A caller uses a leaf's words one after another, so they gain from sharing a cache line.
         self.leaves = add("LEAF", 0, self.leaf_words).start
         copies, regions = [0] * MAX_TIERS, []
         for tier in range(self.tiers):

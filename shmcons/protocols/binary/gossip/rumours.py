@@ -1,4 +1,4 @@
-"""The conciliator: the strongest rumour wins.
+"""Gossip's conciliator, which most often gives all callers one value: the strongest rumour wins.
 
 A rumour is one word, a random priority over a value. Level 0 holds fresh rumours, and a cell of each later
 level holds the strongest of a few below it, so the strongest of all soon fills the levels. No branch or

@@ -51,7 +51,7 @@ def _complete(procs: int, given: dict[str, int]) -> dict[str, int]:
         "gossip_copies": math.ceil(math.log2(size) / 2),
         "gossip_writes": 2 if size <= 256 else 3,
         "gossip_values": 2,
-        "gossip_interleaved": int(rounds >= LINE_WORDS),  # fewer rounds would not fill a line
+        "gossip_interleaved": int(rounds >= LINE_WORDS),  # fewer rounds would not fill a cache line
         **given,
     }
     most = (1 << 61) // span_of(constants["gossip_values"])

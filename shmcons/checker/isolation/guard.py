@@ -1,0 +1,291 @@
+"""Runs a user's code so that it is refused, with the variable and the line, if it is not isolated."""
+
+import linecache
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from functools import partial
+from types import BuiltinFunctionType, FrameType, MethodType
+from typing import Any, TypeVar, cast
+
+from shmcons.algorithms.base import Judged
+from shmcons.algorithms.places import is_machinery, is_standard
+from shmcons.algorithms.setup import Setup
+from shmcons.catalogue.setups import BitConsensus
+from shmcons.checker.fingerprint.libraries import is_library, library_of
+from shmcons.checker.fingerprint.members import assign, members
+from shmcons.checker.fingerprint.shared import CACHED_FUNCTION, SharedObjects
+from shmcons.checker.isolation import outside
+from shmcons.checker.isolation.caches import is_a_cached_property, only_caches
+from shmcons.checker.isolation.outside import Objection
+from shmcons.checker.isolation.snapshot import Change, Snapshot
+from shmcons.checker.replay import ReplayPort
+
+Result = TypeVar("Result")
+Line = tuple[str, int]
+
+_CACHE_IMMUTABLES = "cache only what cannot change, such as a tuple, and only for arguments that cannot"
+_BE_DETERMINISTIC = "a spec must be deterministic, so let its results follow from self and the arguments"
+
+
+class Refused(BaseException):
+    """Unwinds the user's code, past any `except Exception`."""
+
+
+def guard_processes(setup: Setup) -> "Guard":
+    kind = _BuiltInGuard if isinstance(setup.algorithm, Judged) else Guard
+    roots: dict[str, object] = {"self": setup.algorithm, "the port's class": ReplayPort}
+    if isinstance(setup.algorithm, BitConsensus) and isinstance(setup.algorithm.propose, MethodType):
+        roots = {**roots, "self": setup.algorithm.propose.__self__, "the algorithm": setup.algorithm}
+    return kind(roots, "a process")
+
+
+def guard_spec(factory: Callable[[], object]) -> "Guard":
+    return _SpecGuard({"spec": factory}, "the spec")
+
+
+class Guard:
+    """For all the replays of one algorithm, or all the calls of one spec."""
+
+    def __init__(self, roots: dict[str, object], subject: str) -> None:
+        self.shared = SharedObjects(roots)
+        self._subject = subject
+        self._doubt: str | None = None
+        self._found: tuple[Objection, Line | None] | None = None
+        self._refuse_unshareable()
+        self._refuse_indirect_calls()
+        self._sleeps = [
+            (holder, key, member, replacement)
+            for holder in self.shared.holders
+            for key, member in members(holder).items()
+            if (replacement := outside.without_sleep(member)) is not member
+        ]
+        for *_, replacement in self._sleeps:
+            self.shared.names[id(replacement)] = "time.sleep"
+        with self._skipping_sleep():
+            self._take_snapshot()
+
+    @property
+    def doubt(self) -> str | None:
+        """Why nothing may pass, if something could not be guarded."""
+        if self.shared.unknown is not None:
+            return f"the checker cannot tell whether {self._subject} changes {self.shared.unknown}"
+        return self._doubt
+
+    def run(self, replay: Callable[[], Result], again: Callable[[], object] | None = None) -> Result:
+        """If `replay` changes something, that is undone, and `again` repeats it so that we find the line."""
+        with self._skipping_sleep():
+            self._accept_others_changes()
+            # Each has a context of its own, since setting a context variable cannot be undone.
+            result = copy_context().run(self._attempt, replay)
+            if self._found is None:
+                return cast(Result, result)
+            (objection, line), self._found = self._found, None
+            line = line or copy_context().run(self._find_the_line, again or replay)
+        raise self._refusal(objection, line)
+
+    def is_isolated(self) -> bool:
+        """So far. A replay asks this wherever another process could take a step, and stops if not."""
+        if self._found is None and (changes := self._forbidden_changes()):
+            self._found = self._object_to(changes[0]), None
+        return self._found is None
+
+    def _attempt(self, replay: Callable[[], Result]) -> Result | None:
+        with suppress(Refused):
+            with self._refusing_calls():
+                result = replay()
+            self.is_isolated()
+            return result
+        return None
+
+    def _take_snapshot(self) -> None:
+        self._snapshot = Snapshot(self.shared)
+        self._needs_a_hook = self._may_be_refused_a_call()
+
+    def _may_be_refused_a_call(self) -> bool:
+        return outside.may_call_outside(self.shared.libraries, self.shared.words)
+
+    def _object_to_builtin(self, called: Any) -> Objection | None:
+        return outside.objection(library_of(called) or "builtins", called.__name__)
+
+    def _forbidden_changes(self) -> list[Change]:
+        changes = self._snapshot.changes()
+        forbidden = [each for each in changes if not only_caches(each, self.shared)]
+        if changes and not forbidden:
+            self._adopt(changes)
+        return forbidden
+
+    def _accept_others_changes(self) -> None:
+        """What changed between two replays is a judge's doing, or another thread's."""
+        changes = self._snapshot.changes()
+        for change in changes:
+            name = self._name(change)
+            if not only_caches(change, self.shared) and self.shared.first_line(name):
+                self._doubt = f"{name} changed during the search, and {self._subject} may read it"
+        if changes:
+            self._adopt(changes)
+
+    def _adopt(self, changes: list[Change]) -> None:
+        for change in changes:
+            if change.key in self.shared.words or change.key == "":
+                self.shared.add(change.now, self._name(change))
+        self._take_snapshot()
+
+    def _name(self, change: Change) -> str:
+        if id(change.holder) in self.shared.names:
+            return self.shared.name_of(change.holder, change.key or "")
+        return f"the attribute {change.key} of {change.holder!r}"
+
+    def _object_to(self, change: Change) -> Objection:
+        name, holder = self._name(change), change.holder
+        if isinstance(holder, random.Random) or (library_of(holder) or "").startswith("numpy.random"):
+            return Objection(f"uses the random generator of {name}", outside.TAKE_RANDOMNESS)
+        if type(holder) is CACHED_FUNCTION or is_a_cached_property(change):
+            return Objection(f"leaves something that can change in the cache of {name}", _CACHE_IMMUTABLES)
+        return Objection(f"changes {name}", outside.KEEP_IN_REGISTERS)
+
+    def _refuse_unshareable(self) -> None:
+        """This cannot wait for a change, since taking a lock may block for ever."""
+        for name, kind in self.shared.unshareable:
+            if line := self.shared.first_line(name):
+                is_a_generator = kind == "builtins.generator"
+                advice = outside.KEEP_IN_REGISTERS if is_a_generator else outside.USE_THE_LAYOUTS
+                kind = kind.removeprefix("builtins.").replace("thread.lock", "threading.Lock")
+                raise self._refusal(Objection(f"uses {name}, a {kind},", advice), line)
+            self._doubt = f"the checker cannot tell whether {self._subject} uses {name}, a {kind}"
+
+    def _refuse_indirect_calls(self) -> None:
+        """The hook is not told when C code calls C code, as in `partial(time.time)`."""
+        for holder in self.shared.holders:
+            called = holder.func if type(holder) is partial else None
+            if type(called) is BuiltinFunctionType and outside.without_sleep(called) is called:
+                objection = self._object_to_builtin(called)
+                if objection and (line := self.shared.first_line(self.shared.names[id(holder)])):
+                    raise self._refusal(objection, line)
+
+    def _refusal(self, objection: Objection, line: Line | None) -> ValueError:
+        deed, where = objection.deed, ""
+        if line is not None:
+            text = linecache.getline(*line).strip()
+            where = f" at {line[0]}, line {line[1]}" + (f" ({text})" if text else "")
+        said = f"{deed}{where}" if where else deed.rstrip(",")
+        return ValueError(f"{self._subject} {said}. A search cannot follow that: {objection.advice}")
+
+    def _find_the_line(self, replay: Callable[[], object]) -> Line | None:
+        """Looks for the change again after each line, which is too slow for any other replay."""
+        last: Line | None = None
+        culprit: Line | None = None
+
+        def trace(frame: FrameType, event: str, _: object) -> Any:
+            nonlocal last, culprit
+            if not _is_the_users(frame):
+                return None
+            if culprit is None and last is not None and self._forbidden_changes():
+                culprit = last
+            if event == "line":
+                last = frame.f_code.co_filename, frame.f_lineno
+            elif event == "return" and (caller := next(_callers(frame), None)):
+                last = caller.f_code.co_filename, caller.f_lineno
+            return trace if culprit is None else None
+
+        debugger = sys.gettrace()
+        self._undo()
+        try:
+            sys.settrace(trace)
+            with suppress(Refused, Exception):
+                replay()
+        finally:
+            sys.settrace(debugger)
+            self._found = None
+            self._undo()
+        return culprit
+
+    def _undo(self) -> None:
+        changes = self._snapshot.changes()
+        self._snapshot.undo(changes)
+        for change in changes:
+            if type(change.holder) is CACHED_FUNCTION:
+                change.holder.cache_clear()
+        self._take_snapshot()
+
+    @contextmanager
+    def _skipping_sleep(self) -> Iterator[None]:
+        was_on = getattr(outside.replaying, "is_on", False)
+        try:
+            outside.replaying.is_on = True
+            for holder, key, _, replacement in self._sleeps:
+                assign(holder, key, replacement)
+            yield
+        finally:
+            for holder, key, member, _ in self._sleeps:
+                assign(holder, key, member)
+            outside.replaying.is_on = was_on
+
+    @contextmanager
+    def _refusing_calls(self) -> Iterator[None]:
+        """The hook is slow, and takes the place of any profiler, so only code that may need it gets it."""
+        if not self._needs_a_hook:
+            yield
+            return
+        profiler: Any = sys.getprofile()
+        try:
+            sys.setprofile(self._on_call)
+            yield
+        finally:
+            sys.setprofile(profiler if callable(profiler) else None)
+            if hasattr(profiler, "enable"):  # cProfile's is no function
+                profiler.enable()
+
+    def _on_call(self, frame: FrameType, event: str, called: Any) -> None:
+        caller = frame.f_back if event == "call" else frame
+        if caller is None or id(caller.f_code) not in self.shared.codes:
+            return
+        if event == "call" and is_library(frame.f_globals):
+            objection = outside.objection(frame.f_globals["__name__"], frame.f_code.co_name)
+        elif event == "c_call":
+            objection = self._object_to_builtin(called)
+        else:
+            return
+        if objection is not None:
+            self._found = self._found or (objection, (caller.f_code.co_filename, caller.f_lineno))
+            raise Refused
+
+
+class _BuiltInGuard(Guard):
+    """The built-in parts take tens of thousands of replays. Unless they call a user's code, we trust them."""
+
+    def run(self, replay: Callable[[], Result], again: Callable[[], object] | None = None) -> Result:
+        return super().run(replay, again) if self.shared.codes else replay()
+
+    def is_isolated(self) -> bool:
+        return not self.shared.codes or super().is_isolated()
+
+
+class _SpecGuard(Guard):
+    """The judge works on copies of a spec. A copy has another address, and its sets pop in another order."""
+
+    def _may_be_refused_a_call(self) -> bool:
+        return super()._may_be_refused_a_call() or not self.shared.words.isdisjoint(["id", "pop"])
+
+    def _object_to_builtin(self, called: Any) -> Objection | None:
+        if called is id:
+            return Objection("takes an object's address", "")
+        if called.__name__ == "pop" and isinstance(called.__self__, set) and len(called.__self__) > 1:
+            return Objection("pops an arbitrary member of a set", "")
+        return super()._object_to_builtin(called)
+
+    def _refusal(self, objection: Objection, line: Line | None) -> ValueError:
+        return super()._refusal(objection._replace(advice=_BE_DETERMINISTIC), line)
+
+
+def _is_the_users(frame: FrameType) -> bool:
+    """Not what `exec` or a dataclass has made, which has no source to show."""
+    file, has_a_file = frame.f_code.co_filename, frame.f_globals.get("__file__") is not None
+    return not (is_machinery(file) or is_standard(file) or (file == "<string>" and has_a_file))
+
+
+def _callers(frame: FrameType) -> Iterator[FrameType]:
+    return filter(_is_the_users, (each for each, _ in traceback.walk_stack(frame.f_back)))

@@ -1,0 +1,1 @@
+# Compiled, so that a finaliser runs no bytecode.

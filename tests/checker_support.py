@@ -1,8 +1,0 @@
-from unittest import mock
-
-from shmcons.algorithms.sight import slots
-
-
-def by_history_alone():
-    """Within this, the checker sees no frame, and knows a process by every reply that it has had."""
-    return mock.patch.object(slots, "can_read_frames", lambda: False)
