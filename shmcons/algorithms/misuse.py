@@ -5,7 +5,7 @@ import traceback
 from types import ModuleType
 
 from shmcons.algorithms.base import Algorithm
-from shmcons.algorithms.places import definition_of, is_standard, place_of, within_package
+from shmcons.algorithms.places import definition_of, is_generated, is_standard, place_of, within_package
 from shmcons.algorithms.port import AlgorithmPort
 
 _API_FILES = ("algorithms/", "registers/", "checker/", "arguments.py")
@@ -37,7 +37,10 @@ def as_misuse(error: BaseException, algorithm: Algorithm) -> TypeError | ValueEr
 
 
 def _was_raised_by_the_api(error: BaseException) -> bool:
-    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    files = [
+        frame.f_globals["__file__"] if is_generated(frame) else frame.f_code.co_filename
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+    ]
     innermost = next((file for file in reversed(files) if not is_standard(file)), "")
     return (within_package(innermost) or "").startswith(_API_FILES)
 

@@ -48,7 +48,8 @@ def place_of(error: BaseException) -> Place | None:
     """The last line outside this package's drivers that the error passed through."""
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return _place(error.filename, error.lineno)
-    lines = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [(frame.f_code.co_filename, line) for frame, line in frames if not is_generated(frame)]
     theirs = [each for each in lines if not is_machinery(each[0])]
     own = [each for each in theirs if not is_standard(each[0])] or theirs
     return _place(*own[-1]) if own else None
@@ -107,6 +108,11 @@ def _is_root(frame: FrameType) -> bool:
 
 def _place(file: str, line: int) -> Place:
     return Place(file, line, linecache.getline(file, line).strip())
+
+
+def is_generated(frame: FrameType) -> bool:
+    """Whether `exec` or a dataclass made its code, which then has no source to show."""
+    return frame.f_code.co_filename == "<string>" and frame.f_globals.get("__file__") is not None
 
 
 def is_standard(file: str) -> bool:

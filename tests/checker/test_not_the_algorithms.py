@@ -93,7 +93,11 @@ def test_a_region_is_no_array():
         def process(self, port, seat):
             port.load(self.flag[seat, 0])
 
-    for slip in Direct, Grid:
+    class Marking(examples.Peterson):
+        def process(self, port, seat):
+            self.flag.owner = seat
+
+    for slip in Direct, Grid, Marking:
         with pytest.raises(TypeError, match=line_of(slip.process, 1)):
             shmcons.check(slip)
 
