@@ -14,8 +14,8 @@ import pytest
 import shmcons
 
 PRELUDE = """
-import builtins, collections, contextvars, dataclasses, datetime, enum, functools, importlib, io, itertools
-import logging, math, os, queue, random, re, secrets, sys, threading, time, uuid, warnings
+import builtins, collections, contextlib, contextvars, dataclasses, datetime, enum, functools, importlib, io
+import itertools, logging, math, os, queue, random, re, secrets, sys, threading, time, uuid, warnings
 from fractions import Fraction
 from time import monotonic, sleep
 import numpy as np
@@ -42,6 +42,12 @@ class Colour(enum.Flag):
 class Pair:
     first: int
     rest: tuple
+
+@dataclasses.dataclass
+class Stamped:
+    at: float = dataclasses.field(default_factory=time.time)
+
+CLOCKS, FAILURE = [("wall", time.time)], ValueError()
 
 def counter():
     count = 0
@@ -183,6 +189,15 @@ CHANGES = {
     "NOTES.count = 1": "changes NOTES.count",
     "time.time()": "reads a clock",
     "monotonic()": "reads a clock",
+    "next(iter(time.time, None))": "reads a clock",
+    "functools.partial(monotonic)()": "reads a clock",
+    "collections.defaultdict(time.time_ns)[0]": "reads a clock",
+    "with contextlib.ExitStack() as stack: stack.callback(time.time)": "reads a clock",
+    "Stamped()": "reads a clock",
+    "CLOCKS[0][1]()": "reads a clock",
+    "list(map(os.urandom, [1]))": "port.below",
+    "list(map(open, [os.devnull]))": "io.open",
+    "FAILURE.args = (seat,)": "changes FAILURE",
     "import time as clock; clock.perf_counter_ns()": "reads a clock",
     "datetime.datetime.now()": "reads a clock",
     "time.sleep(random.random())": "port.below",
@@ -216,20 +231,29 @@ def test_state_outside_the_port_is_refused_with_its_name_and_line(load, statemen
         "time.sleep(60); sleep(60); nap(); self.later()",
         "import time as clock; clock.sleep(60)",
         "if seat > 5: time.sleep(random.random() + time.time())",
+        "time.sleep(60); LOG.warning('in'); seat > 5 and time.time() + time.time_ns()",
         "import colorsys; from os import path",
         "self.busy = False",
     ],
 )
 @pytest.mark.filterwarnings("ignore::BytesWarning")
 def test_what_no_other_process_can_notice_is_allowed(load, statements):
-    module, sleep = load(statements), time.sleep
+    module, sleep, clock = load(statements), time.sleep, time.time
     assert shmcons.check(module.Tried).verdict == "holds"
-    assert time.sleep is module.sleep is sleep
+    assert time.sleep is module.sleep is sleep and time.time is clock
 
 
 @pytest.mark.parametrize(
     ("statements", "cause"),
-    [("eval('1')", "eval"), ("sys.modules['math'].pi", "sys.modules"), ("self.view[0]", "self.view")],
+    [
+        ("eval('1')", "eval"),
+        ("sys.modules['math'].pi", "sys.modules"),
+        ("self.view[0]", "self.view"),
+        ("next(iter(CLOCKS[0][1], None))", "calls time, which is in CLOCKS"),
+        ("next(iter(datetime.datetime.now, None))", "reads a clock, with datetime.now"),
+        ("np.datetime64('now')", "reads a clock, with numpy.datetime64"),
+        ("logging.makeLogRecord({}).created", "reads a clock, with logging.makeLogRecord"),
+    ],
 )
 def test_what_cannot_be_guarded_does_not_pass(load, statements, cause):
     found = shmcons.check(load(statements).Tried)

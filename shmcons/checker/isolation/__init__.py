@@ -2,8 +2,9 @@
 
 A search replays each process alone, so it would never see two of them meet anywhere but in the registers.
 
-    guard.py     runs a replay under all of the checks below, and words the refusal
-    snapshot.py  notices a change to a shared object, and undoes it
-    caches.py    the changes that are allowed: caching an immutable result
-    outside.py   the library calls that are not allowed, and the `time.sleep` that takes no time
+    guard.py      runs a replay under all of the checks below, and words the refusal
+    snapshot.py   notices a change to a shared object, and undoes it
+    caches.py     the changes that are allowed: caching an immutable result
+    outside.py    the library calls that are not allowed
+    stand_ins.py  makes those calls visible to the guard, and `time.sleep` take no time
 """

@@ -7,12 +7,11 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from functools import partial
-from types import BuiltinFunctionType, FrameType, MethodType
+from types import FrameType, MethodType
 from typing import Any, TypeVar, cast
 
 from shmcons.algorithms.base import Judged
-from shmcons.algorithms.places import is_machinery, is_standard
+from shmcons.algorithms.places import is_generated, is_machinery, is_standard
 from shmcons.algorithms.setup import Setup
 from shmcons.catalogue.setups import BitConsensus
 from shmcons.checker.fingerprint.libraries import is_library, library_of
@@ -22,6 +21,7 @@ from shmcons.checker.isolation import outside
 from shmcons.checker.isolation.caches import is_a_cached_property, only_caches
 from shmcons.checker.isolation.outside import Objection
 from shmcons.checker.isolation.snapshot import Change, Snapshot
+from shmcons.checker.isolation.stand_ins import StandIn, replaying, with_stand_ins, without_stand_ins
 from shmcons.checker.replay import ReplayPort
 
 Result = TypeVar("Result")
@@ -56,16 +56,16 @@ class Guard:
         self._doubt: str | None = None
         self._found: tuple[Objection, Line | None] | None = None
         self._refuse_unshareable()
-        self._refuse_indirect_calls()
-        self._sleeps = [
-            (holder, key, member, replacement)
+        self._doubt_unseen_calls()
+        self._stand_ins = [
+            (holder, key, member, stand_in)
             for holder in self.shared.holders
             for key, member in members(holder).items()
-            if (replacement := outside.without_sleep(member)) is not member
+            if id(member) in self.shared.names and (stand_in := with_stand_ins(member)) is not member
         ]
-        for *_, replacement in self._sleeps:
-            self.shared.names[id(replacement)] = "time.sleep"
-        with self._skipping_sleep():
+        for *_, member, stand_in in self._stand_ins:
+            self.shared.names[id(stand_in)] = self.shared.names[id(member)]
+        with self._standing_in():
             self._take_snapshot()
 
     @property
@@ -77,7 +77,7 @@ class Guard:
 
     def run(self, replay: Callable[[], Result], again: Callable[[], object] | None = None) -> Result:
         """If `replay` changes something, that is undone, and `again` repeats it so that we find the line."""
-        with self._skipping_sleep():
+        with self._standing_in():
             self._accept_others_changes()
             # Each has a context of its own, since setting a context variable cannot be undone.
             result = copy_context().run(self._attempt, replay)
@@ -85,6 +85,8 @@ class Guard:
                 return cast(Result, result)
             (objection, line), self._found = self._found, None
             line = line or copy_context().run(self._find_the_line, again or replay)
+        # A change that cannot be undone may not happen a second time.
+        line = line or self.shared.first_line(objection.variable)
         raise self._refusal(objection, line)
 
     def is_isolated(self) -> bool:
@@ -145,7 +147,7 @@ class Guard:
             return Objection(f"uses the random generator of {name}", outside.TAKE_RANDOMNESS)
         if type(holder) is CACHED_FUNCTION or is_a_cached_property(change):
             return Objection(f"leaves something that can change in the cache of {name}", _CACHE_IMMUTABLES)
-        return Objection(f"changes {name}", outside.KEEP_IN_REGISTERS)
+        return Objection(f"changes {name}", outside.KEEP_IN_REGISTERS, name)
 
     def _refuse_unshareable(self) -> None:
         """This cannot wait for a change, since taking a lock may block for ever."""
@@ -157,14 +159,14 @@ class Guard:
                 raise self._refusal(Objection(f"uses {name}, a {kind},", advice), line)
             self._doubt = f"the checker cannot tell whether {self._subject} uses {name}, a {kind}"
 
-    def _refuse_indirect_calls(self) -> None:
-        """The hook is not told when C code calls C code, as in `partial(time.time)`."""
+    def _doubt_unseen_calls(self) -> None:
+        """Where no stand-in can go, the hook sees only the calls that Python code makes."""
+        if clock := outside.hidden_clock(self.shared.libraries, self.shared.words):
+            self._doubt = f"the checker cannot tell whether {self._subject} reads a clock, with {clock}"
         for holder in self.shared.holders:
-            called = holder.func if type(holder) is partial else None
-            if type(called) is BuiltinFunctionType and outside.without_sleep(called) is called:
-                objection = self._object_to_builtin(called)
-                if objection and (line := self.shared.first_line(self.shared.names[id(holder)])):
-                    raise self._refusal(objection, line)
+            for each in without_stand_ins(holder):
+                called = f"{each.__name__}, which is in {self.shared.names[id(holder)]}"
+                self._doubt = f"the checker cannot tell whether {self._subject} calls {called}"
 
     def _refusal(self, objection: Objection, line: Line | None) -> ValueError:
         deed, where = objection.deed, ""
@@ -212,17 +214,17 @@ class Guard:
         self._take_snapshot()
 
     @contextmanager
-    def _skipping_sleep(self) -> Iterator[None]:
-        was_on = getattr(outside.replaying, "is_on", False)
+    def _standing_in(self) -> Iterator[None]:
+        was_on = getattr(replaying, "is_on", False)
         try:
-            outside.replaying.is_on = True
-            for holder, key, _, replacement in self._sleeps:
-                assign(holder, key, replacement)
+            replaying.is_on = True
+            for holder, key, _, stand_in in self._stand_ins:
+                assign(holder, key, stand_in)
             yield
         finally:
-            for holder, key, member, _ in self._sleeps:
+            for holder, key, member, _ in self._stand_ins:
                 assign(holder, key, member)
-            outside.replaying.is_on = was_on
+            replaying.is_on = was_on
 
     @contextmanager
     def _refusing_calls(self) -> Iterator[None]:
@@ -240,8 +242,13 @@ class Guard:
                 profiler.enable()
 
     def _on_call(self, frame: FrameType, event: str, called: Any) -> None:
-        caller = frame.f_back if event == "call" else frame
-        if caller is None or id(caller.f_code) not in self.shared.codes:
+        is_a_stand_ins = event == "c_call" and frame.f_code is StandIn.__call__.__code__
+        caller = frame.f_back if event == "call" or is_a_stand_ins else frame
+        if caller is None:
+            return
+        # Logging names the clock that it reads. A library that does not was handed the function.
+        was_handed_on = is_a_stand_ins and called.__name__ not in caller.f_code.co_names
+        if id(caller.f_code) not in self.shared.codes and not was_handed_on:
             return
         if event == "call" and is_library(frame.f_globals):
             objection = outside.objection(frame.f_globals["__name__"], frame.f_code.co_name)
@@ -250,6 +257,7 @@ class Guard:
         else:
             return
         if objection is not None:
+            caller = caller if _is_the_users(caller) else next(_callers(caller), caller)
             self._found = self._found or (objection, (caller.f_code.co_filename, caller.f_lineno))
             raise Refused
 
@@ -282,9 +290,8 @@ class _SpecGuard(Guard):
 
 
 def _is_the_users(frame: FrameType) -> bool:
-    """Not what `exec` or a dataclass has made, which has no source to show."""
-    file, has_a_file = frame.f_code.co_filename, frame.f_globals.get("__file__") is not None
-    return not (is_machinery(file) or is_standard(file) or (file == "<string>" and has_a_file))
+    file = frame.f_code.co_filename
+    return not (is_machinery(file) or is_standard(file) or is_generated(frame))
 
 
 def _callers(frame: FrameType) -> Iterator[FrameType]:

@@ -1,16 +1,13 @@
-"""Says which library calls a process may make in a search, and makes `time.sleep` take no time there.
+"""Says which library calls a process may make in a search.
 
 A call is allowed only if we know that its library just computes, prints or logs.
 """
 
-import functools
-import threading
-import time
-from collections.abc import Callable
 from itertools import chain
 from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
+from shmcons.checker.fingerprint.libraries import library_of
 from shmcons.checker.fingerprint.shared import REFLECTIVE_LIBRARIES
 
 _HARMLESS_LIBRARIES = frozenset(
@@ -35,6 +32,11 @@ _HARMFUL_CALLS = {
     "io": ("open", "open_code"),
     "builtins": ("input", "breakpoint"),
 }
+_HIDDEN_CLOCKS = {  # a method or a class can have no stand-in, so a reading may go unseen
+    "datetime": _HARMFUL_CALLS["datetime"],
+    "logging": ("LogRecord", "makeLogRecord", "makeRecord"),
+    "numpy": ("datetime64",),
+}
 _CLOCKS = ("time", "datetime", "timeit")
 _GENERATORS = ("random", "secrets", "uuid")
 
@@ -46,10 +48,7 @@ USE_THE_LAYOUTS = "use layout.lock, layout.semaphore or layout.condition, and ke
 class Objection(NamedTuple):
     deed: str
     advice: str
-
-
-replaying = threading.local()
-"""Its `is_on` is true in a thread that is within a replay."""
+    variable: str = ""
 
 
 def may_call_outside(libraries: set[str], words: set[str]) -> bool:
@@ -58,6 +57,22 @@ def may_call_outside(libraries: set[str], words: set[str]) -> bool:
         return True  # NumPy seeds a generator from the standard library's
     functions = {"", *words.intersection(chain(*_HARMFUL_CALLS.values()))}
     return any(_is_refused(library, each) for library in libraries - {""} for each in functions)
+
+
+def hidden_clock(libraries: set[str], words: set[str]) -> str | None:
+    """A way to read a clock unseen, if code that reaches these libraries and names these words has one."""
+    families = set(map(_family, libraries))
+    for family, names in _HIDDEN_CLOCKS.items():
+        if family in families and (named := words.intersection(names)):
+            return f"{family}.{min(named)}"
+    return None
+
+
+def objection_to_builtin(value: Any) -> Objection | None:
+    """None unless it is a function in C that a process may not call."""
+    if type(value) is not BuiltinFunctionType:
+        return None
+    return objection(library_of(value) or "builtins", value.__name__)
 
 
 def objection(library: str, function: str) -> Objection | None:
@@ -85,36 +100,3 @@ def _is_refused(library: str, function: str) -> bool:
 
 def _family(library: str) -> str:
     return library.partition(".")[0].lstrip("_")
-
-
-class NoSleep:
-    """Takes the place of `time.sleep` during a replay. Other threads still sleep."""
-
-    __slots__ = ("sleep",)
-
-    def __init__(self, sleep: Callable[[float], object]) -> None:
-        self.sleep = sleep
-
-    def __call__(self, seconds: float) -> None:
-        if not getattr(replaying, "is_on", False) or not seconds >= 0:  # a bad argument raises as it would
-            self.sleep(seconds)
-
-    @staticmethod
-    def unwrap(value: Any) -> Any:
-        return value.sleep if type(value) is NoSleep else value
-
-
-def without_sleep(value: Any) -> Any:
-    """The same object, unless it is `time.sleep`, or a tuple or a partial that has it."""
-    kind = type(value)
-    if kind is NoSleep:
-        return value
-    if value is time.sleep or (
-        kind is BuiltinFunctionType and (value.__self__, value.__name__) == (time, "sleep")
-    ):
-        return NoSleep(value)
-    if kind is functools.partial and (function := without_sleep(value.func)) is not value.func:
-        return functools.partial(function, *value.args, **value.keywords)
-    if kind is tuple and any(without_sleep(each) is not each for each in value):
-        return tuple(map(without_sleep, value))
-    return value

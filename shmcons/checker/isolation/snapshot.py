@@ -16,7 +16,7 @@ from shmcons.checker.fingerprint.frames import EMPTY
 from shmcons.checker.fingerprint.members import Variable, assign, attributes, members
 from shmcons.checker.fingerprint.objects import ATOMS, Opaque, contents, native_base
 from shmcons.checker.fingerprint.shared import SharedObjects, shared_contents
-from shmcons.checker.isolation.outside import NoSleep
+from shmcons.checker.isolation.stand_ins import unwrap
 
 _CONTAINERS = (dict, Counter, OrderedDict, defaultdict, set, deque, list, bytearray, array)
 _LISTED_BY_THE_COLLECTOR = (object, CellType, FunctionType)
@@ -156,12 +156,12 @@ def _state_of(holder: Any) -> list[Any]:
 
 
 def _is_same_member(before: Any, now: Any) -> bool:
-    """Another thread's search may have put its own sleep there."""
+    """Another thread's search may have put its own stand-in there."""
     if type(now) is type(before) and type(now) in (int, str, bytes):
         return bool(now == before)
     if type(now) is type(before) and type(now) in (float, complex):
         return repr(now) == repr(before)
-    return NoSleep.unwrap(now) is NoSleep.unwrap(before)
+    return unwrap(now) is unwrap(before)
 
 
 def _is_a_container(holder: Any) -> bool:
