@@ -4,9 +4,13 @@ import asyncio
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack
+from multiprocessing.pool import ThreadPool
 
 import greenlet
 import pytest
@@ -134,6 +138,47 @@ def test_a_later_thread_or_job_does_not_inherit_an_unreleased_term(name):
     asyncio.run(main())
     with in_thread(lease.acquire), pytest.raises(TimeoutError):
         in_thread(lease.acquire, 0)
+
+
+@pytest.fixture(params=[ThreadPoolExecutor, ThreadPool])
+def as_a_job(request):
+    with request.param(1) as pool:
+        yield pool.apply if request.param is ThreadPool else lambda call: pool.submit(call).result()
+
+
+def test_each_job_of_a_pools_one_thread_is_a_caller_of_its_own(name, as_a_job):
+    def nested():
+        with lease.acquire(0) as outer, Lease(name).acquire(0) as inner:
+            return inner.token == outer.token
+
+    lease = Lease(name)
+    term = as_a_job(lease.acquire)
+    with pytest.raises(TimeoutError):
+        as_a_job(nested)
+    term.release()
+    assert as_a_job(nested) and is_free(name)
+
+
+@pytest.mark.slow
+def test_so_it_is_when_that_thread_is_a_greenlet(name):
+    program = f"""if True:
+        import gevent.monkey; gevent.monkey.patch_all()
+        import concurrent.futures, shmcons
+        lease, pool = shmcons.Lease({name!r}), concurrent.futures.ThreadPoolExecutor(1)
+        print([type(pool.submit(lease.acquire, 0).exception()).__name__ for _ in range(2)])
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "['NoneType', 'TimeoutError']\n"
+
+
+def test_a_job_that_has_taken_a_lease_is_not_kept_alive(name, as_a_job):
+    def job():
+        Lease(name).acquire().release()
+
+    as_a_job(job)
+    kept, job = weakref.ref(job), None
+    as_a_job(int)
+    assert kept() is None
 
 
 def test_a_task_that_enters_a_fetched_term_may_enter_again_past_its_waiters(name):

@@ -5,6 +5,7 @@ come together. Kernel locks, heartbeats and the wake-up word only say when to tr
 
 handle       Lease, the public handle
 holds        Term, re-entry and `with` blocks: who holds a term, and when the last of them lets go
+pool_jobs    which job of a thread pool is running, since each is a caller of its own
 spec         a lease's name, and the conditions on which one handle takes it
 contender    one call's wait
 wait_queue   the order in which an event loop's tasks wait

@@ -15,6 +15,7 @@ from weakref import ref
 from shmcons.blocks.kernel import as_one_step
 from shmcons.errors import Error, LeaseLost
 from shmcons.handles.cell.native import own_pid
+from shmcons.handles.lease.pool_jobs import current_job
 from shmcons.handles.lease.term import FORKED, RELEASED, TermState
 from shmcons.handles.unpatched import thread
 from shmcons.registers.port import ENGINE
@@ -28,9 +29,9 @@ _OWN_FRAMES = 0 if ENGINE == "compiled" else 2
 
 
 class Caller:
-    """A thread, a greenlet or a task, within one context.
+    """A thread, a greenlet, a task or a pool's job, within one context.
 
-    So a job of `asyncio.to_thread` does not enter the term that an earlier job took in the same thread.
+    So a job does not enter the term that an earlier job fetched for somebody else, on the same thread.
     """
 
     def __init__(self, place: object) -> None:
@@ -39,7 +40,9 @@ class Caller:
 
 
 def current_caller() -> Caller:
-    place, caller = (thread.get_native_id(), _current_task()), _caller.get()
+    native_id, task, caller = thread.get_native_id(), _current_task(), _caller.get()
+    is_main = task is None and native_id == own_pid()  # under gevent, a pool's threads are greenlets
+    place = native_id, task, None if is_main else current_job()
     if caller is None or caller.place != place:
         caller = Caller(place)
         _caller.set(caller)
