@@ -83,10 +83,15 @@ def read_record(slot: Slot) -> tuple[int, Holder | Result | LongResult | None]:
     raise damaged("a holder's record fails its checksum")
 
 
+def details_address(slot: Slot, seat: int) -> int:
+    """Of the seat's words of HOLDER. It is 0 in a block that has none."""
+    return slot.plan.details + DETAIL_WORDS * seat if slot.plan.revision > 1 else 0
+
+
 def read_details(slot: Slot, holder: Holder) -> Details | None:
     """None once the holder has released, and in a block that has no HOLDER."""
-    start = slot.plan.details + DETAIL_WORDS * holder.seat
-    if slot.plan.revision == 1 or slot.port.load(start) != holder.liveness:
+    start = details_address(slot, holder.seat)
+    if not start or slot.port.load(start) != holder.liveness:
         return None
     words = [slot.port.load(start + index) for index in range(DETAIL_WORDS)]
     return tuple.__new__(Details, words) if slot.port.load(start) == holder.liveness else None
@@ -99,8 +104,8 @@ def release_mark(liveness: int) -> int:
 
 def has_released(slot: Slot, holder: Holder) -> bool:
     """False proves nothing: the holder may have died."""
-    start = slot.plan.details + DETAIL_WORDS * holder.seat
-    return slot.plan.revision > 1 and slot.port.load(start) == release_mark(holder.liveness)
+    start = details_address(slot, holder.seat)
+    return start > 0 and slot.port.load(start) == release_mark(holder.liveness)
 
 
 def last_heartbeat(slot: Slot, holder: Holder) -> int:

@@ -10,7 +10,7 @@ from shmcons.handles.cell.native import Heartbeat, own_pid
 from shmcons.handles.cell.plan import DETAIL_WORDS
 from shmcons.handles.cell.store import Slot
 from shmcons.handles.lease.open_lease import OpenLease
-from shmcons.handles.lease.record import PROCESS, Details, Holder, release_mark
+from shmcons.handles.lease.record import PROCESS, Details, Holder, details_address, release_mark
 
 RELEASED = "it was released"
 FORKED = "it belongs to the process that this one was forked from"
@@ -46,8 +46,7 @@ class TermState:
             return False
         self.version, self.token = version + 1, holder.token
         self.outlasts_release = outlasts_release
-        if self.slot.plan.revision > 1:
-            self._details = self.slot.plan.details + DETAIL_WORDS * self.seat
+        self._details = details_address(self.slot, self.seat)
         self._tell(0, 0)  # what a dead holder of this seat has left
         for index in range(DETAIL_WORDS - 1, -1, -1):
             self._tell(index, details[index])
