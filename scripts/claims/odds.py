@@ -44,8 +44,9 @@ class Rumour(shmcons.Algorithm):
         self.rumours = Rumours(layout, sizes.resolve(procs))
 
     def process(self, port, seat):
-        self.rumours.visit(port.raw, 0, 0, seat)
-        heard = self.rumours.listen(port.raw, 0)
+        origin = self.rumours.origin_of(0)
+        self.rumours.visit(port.raw, origin, 0, seat)
+        heard = self.rumours.listen(port.raw, origin)
         return seat if heard == EMPTY else heard & 1
 
 

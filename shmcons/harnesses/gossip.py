@@ -92,16 +92,17 @@ class RumourMill(Part):
     def __init__(self, procs: int, layout: Layout, levels: int, cells: int, priorities: int) -> None:
         self.levels = levels
         self.rumours = Rumours(layout, _constants(levels=levels, cells=cells, priorities=priorities))
+        self.origin = self.rumours.origin_of(0)
 
     def inputs(self, seat: int, successor: bool) -> Sequence[Hashable]:
         return 0, 1, None
 
     def process(self, port: AlgorithmPort, seat: int) -> int | None:
         if port.input is not None:
-            self.rumours.visit(port.raw, 0, 0, port.input)
+            self.rumours.visit(port.raw, self.origin, 0, port.input)
         elif level := port.below(self.levels):
-            self.rumours.visit(port.raw, 0, level, 0)
-        elif (rumour := self.rumours.listen(port.raw, 0)) != EMPTY:
+            self.rumours.visit(port.raw, self.origin, level, 0)
+        elif (rumour := self.rumours.listen(port.raw, self.origin)) != EMPTY:
             return rumour & 1
         return None
 

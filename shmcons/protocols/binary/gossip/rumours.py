@@ -27,41 +27,46 @@ class Rumours:
         shape = constants["gossip_rounds"], self.levels, self.cells
         interleaved = bool(constants["gossip_interleaved"])
         region = layout.add("RUMOUR", *shape, stage="rumours", role=CHOICE, interleaved=interleaved)
-        self.addresses = Addresses([region])
+        self.addresses, self.step = Addresses([region]), region.step
+
+    def origin_of(self, round: int) -> int:
+        """The address of the round's first cell. The others follow it, `step` apart, level by level."""
+        return self.addresses.at(0, round * self.levels * self.cells)
 
     def conciliate(self, port: Port, round: int, value: int) -> int:
         """Some caller's value, and most often the same for all."""
-        rumour = self.listen(port, round)
+        origin = self.origin_of(round)
+        rumour = self.listen(port, origin)
         while rumour == EMPTY:
             level = self.levels - 1
             while level < self.levels:
-                level = self.visit(port, round, level, value)
-            rumour = self.listen(port, round)
+                level = self.visit(port, origin, level, value)
+            rumour = self.listen(port, origin)
         return rumour & self.span - 1
 
-    def listen(self, port: Port, round: int) -> int:
+    def listen(self, port: Port, origin: int) -> int:
         """Nothing corrects this last sample, so it is one larger."""
-        return self.strongest(port, round, self.levels - 1, self.sample + 1)
+        return self.strongest(port, origin, self.levels - 1, self.sample + 1)
 
-    def visit(self, port: Port, round: int, level: int, value: int) -> int:
+    def visit(self, port: Port, origin: int, level: int, value: int) -> int:
         """Fill a random cell if it is empty and we can. Returns the level to visit next."""
-        cell = self.addresses.at(0, (round * self.levels + level) * self.cells + port.below(self.cells))
+        cell = origin + self.step * (level * self.cells + port.below(self.cells))
         if port.load(cell) == EMPTY:
             if level == 0:
                 rumour = self.span * (1 + port.below(self.priorities)) + value
             else:
-                rumour = self.strongest(port, round, level - 1, self.sample)
+                rumour = self.strongest(port, origin, level - 1, self.sample)
             if rumour == EMPTY:
                 return level - 1
             port.store(cell, rumour)
         return level + 1
 
-    def strongest(self, port: Port, round: int, level: int, sample: int) -> int:
+    def strongest(self, port: Port, origin: int, level: int, sample: int) -> int:
         """The strongest of a sample of the level, or EMPTY at the first empty cell."""
-        first = self.addresses.at(0, (round * self.levels + level) * self.cells)
+        first = origin + self.step * level * self.cells
         best = EMPTY
         for _ in range(sample):
-            rumour = port.load(first + self.addresses.step * port.below(self.cells))
+            rumour = port.load(first + self.step * port.below(self.cells))
             if rumour == EMPTY:
                 return EMPTY
             if not self.is_rumour(rumour):
