@@ -160,10 +160,10 @@ def test_waiting_threads_share_a_descriptor(name, looks):
         for each in waiters:
             each.start()
         eventually(lambda: looks[0] > 50)
-        grown = resources()[0] - before
+        # A notifier's lasts. A waiter that is reading /proc has one more, for a moment.
+        eventually(lambda: resources()[0] - before <= 1)
     for each in waiters:
         each.join()
-    assert grown <= 1  # a notifier's
 
 
 def test_closing_ends_the_wait_of_every_task_in_a_queue(name, no_clock):
