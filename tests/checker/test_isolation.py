@@ -267,6 +267,15 @@ def test_a_refused_change_is_undone(load):
     assert (module.ITEMS, module.COUNT) == ([], 0)
 
 
+def test_a_call_is_refused_before_it_runs_even_if_its_library_imports_it_lazily(load, monkeypatch, tmp_path):
+    (blocks := tmp_path / "blocks").mkdir()
+    monkeypatch.setenv("SHMCONS_DIR", str(blocks))
+    monkeypatch.delitem(vars(shmcons), "decide", raising=False)
+    with pytest.raises(ValueError, match="reaches outside"):
+        shmcons.check(load("shmcons.decide('isolation', seat)").Tried)
+    assert not list(blocks.iterdir())
+
+
 def test_a_bare_except_does_not_get_past_a_refusal(load):
     module = load(
         "while True:\n    try:\n        port.load(time.time_ns() * 0)\n    except:\n        port.load(0)"

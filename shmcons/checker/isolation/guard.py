@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from types import FrameType, MethodType
+from types import FrameType, MethodType, ModuleType
 from typing import Any, TypeVar, cast
 
 from shmcons.algorithms.base import Judged
@@ -108,7 +108,11 @@ class Guard:
         self._needs_a_hook = self._may_be_refused_a_call()
 
     def _may_be_refused_a_call(self) -> bool:
-        return outside.may_call_outside(self.shared.libraries, self.shared.words)
+        words = self.shared.words
+        # Until a module has imported a member lazily, we cannot tell which library that is from.
+        modules = (each for each in self.shared.holders if type(each) is ModuleType)
+        awaits_an_import = any(words.intersection(dir(each)) - vars(each).keys() for each in modules)
+        return awaits_an_import or outside.may_call_outside(self.shared.libraries, words)
 
     def _object_to_builtin(self, called: Any) -> Objection | None:
         return outside.objection(library_of(called) or "builtins", called.__name__)
