@@ -28,7 +28,7 @@ def has_a_critical_section(algorithm: object, counts_overridden: bool = False) -
         now.argval == "critical" and "ATTR" in now.opname.replace("METHOD", "ATTR") and _may_be_a_port(before)
         for function in _functions_of(algorithm)
         if function not in ignored
-        for code in _codes_in(function.__code__)
+        for code in codes_in(function.__code__)
         if "critical" in code.co_names
         for before, now in pairwise(dis.get_instructions(code))
     )
@@ -89,15 +89,16 @@ def _with_callees(names: set[str], functions: list[FunctionType]) -> set[str]:
     return names
 
 
-def _codes_in(code: CodeType) -> Iterator[CodeType]:
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """The code itself, and then that of the functions and classes within it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes_in(constant)
+            yield from codes_in(constant)
 
 
 def _names_in(code: CodeType) -> set[str]:
-    return {name for each in _codes_in(code) for name in (*each.co_names, *each.co_freevars)}
+    return {name for each in codes_in(code) for name in (*each.co_names, *each.co_freevars)}
 
 
 def _functions_of(algorithm: object) -> list[FunctionType]:

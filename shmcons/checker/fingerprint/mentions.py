@@ -6,6 +6,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
+from shmcons.algorithms.reading import codes_in
 from shmcons.checker.fingerprint.bytecode import reads_steps
 
 _CONSTANTS = ("LOAD_CONST", "LOAD_COMMON_CONSTANT")
@@ -38,7 +39,7 @@ def mentions_of(code: CodeType) -> Mentions:
 @lru_cache(2048)
 def _mentions(code: CodeType, identity: int) -> Mentions:
     """Equal code is not enough. The result keeps its own alive, so that no other gets its identity."""
-    codes = list(_within(code))
+    codes = list(codes_in(code))
     words = {word for each in codes for word in (*each.co_names, *_strings(each.co_consts))}
     globals_: set[str] = set()
     imports: list[Import] = []
@@ -61,13 +62,6 @@ def _mentions(code: CodeType, identity: int) -> Mentions:
                 other = instructions[index - 1]
                 compares |= other.opname not in _CONSTANTS or isinstance(other.argval, tuple)
     return Mentions(codes, words, globals_, imports, first_lines, any(map(reads_steps, codes)), compares)
-
-
-def _within(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, CodeType):
-            yield from _within(each)
 
 
 def _strings(constants: tuple[Any, ...] | frozenset[Any]) -> Iterator[str]:

@@ -16,6 +16,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from shmcons.algorithms.reading import codes_in
+
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _CACHES_AND_POSITIONS = {"__slotnames__", "_abc_impl", "__firstlineno__"}
 
@@ -140,12 +142,10 @@ def _function_parts(function: FunctionType) -> list[Any]:
 
 def _names(code: CodeType) -> Iterator[str]:
     """The global variables that it loads."""
-    yield from (
-        each.argval for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")
-    )
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+    for each in codes_in(code):
+        yield from (
+            one.argval for one in dis.get_instructions(each) if one.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+        )
 
 
 def _imports(tree: ast.AST, package: str | None) -> Iterator[str]:
