@@ -21,7 +21,7 @@ from shmcons.checker.isolation import outside
 from shmcons.checker.isolation.caches import is_a_cached_property, only_caches
 from shmcons.checker.isolation.outside import Objection
 from shmcons.checker.isolation.snapshot import Change, Snapshot
-from shmcons.checker.isolation.stand_ins import StandIn, replaying, with_stand_ins, without_stand_ins
+from shmcons.checker.isolation.stand_ins import StandIn, replaying, unwatched_functions, with_stand_ins
 from shmcons.checker.replay import ReplayPort
 
 Result = TypeVar("Result")
@@ -115,7 +115,7 @@ class Guard:
         return awaits_an_import or outside.may_call_outside(self.shared.libraries, words)
 
     def _object_to_builtin(self, called: Any) -> Objection | None:
-        return outside.objection(library_of(called) or "builtins", called.__name__)
+        return outside.objection_to_builtin(called)
 
     def _forbidden_changes(self) -> list[Change]:
         changes = self._snapshot.changes()
@@ -168,7 +168,7 @@ class Guard:
         if clock := outside.hidden_clock(self.shared.libraries, self.shared.words):
             self._doubt = f"the checker cannot tell whether {self._subject} reads a clock, with {clock}"
         for holder in self.shared.holders:
-            for each in without_stand_ins(holder):
+            for each in unwatched_functions(holder):
                 called = f"{each.__name__}, which is in {self.shared.names[id(holder)]}"
                 self._doubt = f"the checker cannot tell whether {self._subject} calls {called}"
 
@@ -246,12 +246,12 @@ class Guard:
                 profiler.enable()
 
     def _on_call(self, frame: FrameType, event: str, called: Any) -> None:
-        is_a_stand_ins = event == "c_call" and frame.f_code is StandIn.__call__.__code__
-        caller = frame.f_back if event == "call" or is_a_stand_ins else frame
+        is_by_a_stand_in = event == "c_call" and frame.f_code is StandIn.__call__.__code__
+        caller = frame.f_back if event == "call" or is_by_a_stand_in else frame
         if caller is None:
             return
         # Logging names the clock that it reads. A library that does not was handed the function.
-        was_handed_on = is_a_stand_ins and called.__name__ not in caller.f_code.co_names
+        was_handed_on = is_by_a_stand_in and called.__name__ not in caller.f_code.co_names
         if id(caller.f_code) not in self.shared.codes and not was_handed_on:
             return
         if event == "call" and is_library(frame.f_globals):

@@ -4,7 +4,6 @@ A call is allowed only if we know that its library just computes, prints or logs
 """
 
 from itertools import chain
-from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
 from shmcons.checker.fingerprint.libraries import library_of
@@ -68,11 +67,9 @@ def hidden_clock(libraries: set[str], words: set[str]) -> str | None:
     return None
 
 
-def objection_to_builtin(value: Any) -> Objection | None:
-    """None unless it is a function in C that a process may not call."""
-    if type(value) is not BuiltinFunctionType:
-        return None
-    return objection(library_of(value) or "builtins", value.__name__)
+def objection_to_builtin(function: Any) -> Objection | None:
+    """None if a call of this function in C is allowed."""
+    return objection(library_of(function) or "builtins", function.__name__)
 
 
 def objection(library: str, function: str) -> Objection | None:

@@ -47,12 +47,16 @@ def _is_sleep(value: Any) -> bool:
     return value is time.sleep and type(value) is not NoSleep
 
 
+def _is_forbidden(value: Any) -> bool:
+    return type(value) is BuiltinFunctionType and not _is_sleep(value) and bool(objection_to_builtin(value))
+
+
 def with_stand_ins(value: Any) -> Any:
     """The same object, unless it needs a stand-in, or is a tuple or a partial that has one which does."""
     kind = type(value)
     if _is_sleep(value):
         return NoSleep(value)
-    if objection_to_builtin(value):
+    if _is_forbidden(value):
         return StandIn(value)
     if kind is functools.partial and (function := with_stand_ins(value.func)) is not value.func:
         return functools.partial(function, *value.args, **value.keywords)
@@ -61,7 +65,7 @@ def with_stand_ins(value: Any) -> Any:
     return value
 
 
-def without_stand_ins(holder: Any) -> list[Any]:
+def unwatched_functions(holder: Any) -> list[Any]:
     """The forbidden functions that it holds other than as members, such as a list's items."""
     if type(holder) is FunctionType:  # its defaults are members too
         return []
@@ -75,5 +79,5 @@ def _forbidden_among(values: Iterable[Any]) -> Iterator[Any]:
     for each in values:
         if type(each) in (tuple, frozenset):
             yield from _forbidden_among(each)
-        elif objection_to_builtin(each) and not _is_sleep(each):
+        elif _is_forbidden(each):
             yield each
